@@ -1,0 +1,1 @@
+"""Pure functions under LINE's names."""

@@ -1,0 +1,50 @@
+"""The `pyline` command: argument parsing and printing, no mathematics.
+
+Each command is a module here with `add_arguments(parser)` and `run(arguments) -> int | None`.
+Only the chosen one is imported, which keeps `pyline --help` instant.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from pyline import __version__
+from pyline.errors import LineError
+
+COMMANDS = {
+    "staff": "plan the agents needed in each interval of a demand file",
+    "evaluate": "find the service that a given plan achieves",
+    "shifts": "cover a plan with shifts at least cost",
+    "sweep": "repeat a staffing study over the values of a parameter",
+    "run": "run an unchanged LINE script",
+    "solve": "solve a model saved as JSON",
+    "compare": "show pyline beside LINE's Java jar, value by value",
+    "reference": "run models whose exact answers are known",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="pyline", description="Queueing models and staffing plans.")
+    parser.add_argument("--version", action="version", version=f"pyline {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if words[:1] == [name]:
+            module = importlib.import_module(f"pyline.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    try:
+        arguments = parser.parse_args(words)
+        return arguments.run(arguments) or 0
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (LineError, OSError) as error:
+        print(f"pyline: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("pyline: stopped", file=sys.stderr)
+        return 130

@@ -1,0 +1,127 @@
+"""Compiled kernels that import numba on first call, and whose disk cache is never stale.
+
+`@kernel` marks an entry point and `@jitable` a function that kernels call. Both remain ordinary Python
+(`some_kernel.python(...)`), so a small job can skip numba without a second copy of the logic.
+"""
+
+import functools
+import hashlib
+import sys
+import threading
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+_jitables: set[Callable[..., Any]] = set()
+_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
+_lock = threading.RLock()
+
+
+@overload
+def jitable(function: F, /) -> F: ...
+@overload
+def jitable(**options: Any) -> Callable[[F], F]: ...
+def jitable(function: Any = None, /, **options: Any) -> Any:
+    """Let kernels call this function. Options are numba's, such as `forceinline=True`."""
+    if function is None:
+        return functools.partial(jitable, **options)
+    _jitables.add(function)
+    _unregistered.append((function, options))
+    return function
+
+
+# For event loops. Without reference counting, passing arrays around is free, but nothing may allocate.
+hot = jitable(_nrt=False, forceinline=True)
+cold = jitable(_nrt=False)
+
+
+def _source_digest(module_name: str) -> str:
+    """Digest all that numba may freeze into a module's kernels: its source, and what it imports by name."""
+    digest = hashlib.sha256()
+    names = [module_name]
+    for name in names:
+        module = sys.modules[name]
+        digest.update(Path(module.__file__ or "").read_bytes())
+        for label, value in list(vars(module).items()):
+            is_record = isinstance(value, type) and issubclass(value, tuple)
+            if is_record or (isinstance(value, types.FunctionType) and value in _jitables):
+                if value.__module__ not in names:
+                    names.append(value.__module__)
+            elif isinstance(value, (int, float)) and not label.startswith("__"):
+                digest.update(f"{label}={value!r}".encode())
+    return digest.hexdigest()[:16]
+
+
+@functools.cache
+def _announce_compilation() -> None:
+    print("pyline: compiling kernels for first use; later runs load them from disk", file=sys.stderr)
+
+
+def _dispatcher(function: Any, options: dict[str, Any]) -> Any:
+    import numba.extending
+
+    while _unregistered:
+        inner, inner_options = _unregistered.pop()
+        numba.extending.register_jitable(**_OPTIONS | inner_options)(inner)
+    # numba names cache files after the function and checks only its own file for changes.
+    named = types.FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+    named.__qualname__ = f"{function.__name__}_{_source_digest(function.__module__)}"
+    try:
+        return numba.njit(named, cache=True, **_OPTIONS | options)
+    except RuntimeError:  # no folder is writable: compile in each process
+        return numba.njit(named, **_OPTIONS | options)
+
+
+class Kernel:
+    """An entry point into compiled code. It releases the GIL, and divides by zero as numpy does."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        functools.update_wrapper(self, function)
+        self.python = function
+        self._options = options
+        self._compiled: Any = None
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._compiled is not None
+
+    def __call__(self, *args: Any) -> Any:
+        if self._compiled is None:
+            self._load(args)
+        return self._compiled(*args)
+
+    def __reduce__(self) -> str:
+        return self.python.__qualname__
+
+    def _load(self, args: tuple[Any, ...]) -> None:
+        import numba
+        from numba.core import event
+
+        class Announcer(event.Listener):
+            def on_start(self, _: object) -> None:
+                _announce_compilation()
+
+            def on_end(self, _: object) -> None:
+                """Nothing is left to say."""
+
+        with _lock:
+            if self._compiled is not None:
+                return
+            dispatcher = _dispatcher(self.python, self._options)
+            if not numba.config.DISABLE_JIT:
+                with event.install_listener("numba:compile", Announcer()):
+                    dispatcher.compile(tuple(numba.typeof(arg) for arg in args))
+            self._compiled = dispatcher
+
+
+@overload
+def kernel(function: Callable[..., Any], /) -> Kernel: ...
+@overload
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Kernel]: ...
+def kernel(function: Any = None, /, **options: Any) -> Any:
+    """Make a cached entry point, called with positional arguments only. Options are numba's."""
+    return functools.partial(Kernel, **options) if function is None else Kernel(function, **options)

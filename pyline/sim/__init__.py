@@ -1,0 +1,1 @@
+"""The compiled simulation engines, and what runs them."""
