@@ -1,0 +1,1 @@
+"""pyline against sympy, LINE's jar and LINE's Python edition, value by value."""

@@ -1,0 +1,103 @@
+"""Starting the JVM with LINE's jar. This is the only module that imports JPype."""
+
+import os
+import threading
+import zipfile
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pyline.errors import LineError
+
+JAR_VARIABLE = "LINE_JLINE_JAR"
+PINNED_REQUIREMENT = "line-solver==2.0.40.0"
+PINNED_MEMBER = "line_solver/jline.jar"
+
+_HOW_TO_GET_THE_JAR = f"""LINE's makers ship a jar in one of their wheels:
+    pip install --no-deps --target line-jar {PINNED_REQUIREMENT}
+    export {JAR_VARIABLE}="$PWD/line-jar/{PINNED_MEMBER}\""""
+_HOW_TO_GET_JAVA = (
+    "Install Java 11 or newer (on Debian or Ubuntu: apt-get install default-jre-headless), "
+    "or set JAVA_HOME to the folder that holds it."
+)
+
+_starting = threading.Lock()
+
+
+class JavaUnavailableError(LineError):
+    """JPype, a JVM or LINE's jar is missing. The message says how to get it."""
+
+
+class Java:
+    """A running JVM with LINE's jar: `java.jline.lang.Network("model")`, `java.java.util.ArrayList()`."""
+
+    def __init__(self, jpype: ModuleType, jar: Path) -> None:
+        self.jpype = jpype
+        self.path = jar
+        self.jline = jpype.JPackage("jline")
+        self.java = jpype.JPackage("java")
+        self.Exception = jpype.JException
+
+    def find_class(self, name: str) -> Any | None:
+        """Return the class with this full name, or None if this jar lacks it."""
+        try:
+            return self.jpype.JClass(name)
+        except TypeError:
+            return None
+
+
+def import_jpype() -> ModuleType:
+    try:
+        import jpype
+    except ImportError:
+        raise JavaUnavailableError(
+            'Java needs the JPype1 package, which is not installed: pip install "JPype1>=1.5"'
+        ) from None
+    return jpype
+
+
+def find_jvm() -> str:
+    """Return the path of the system's JVM library."""
+    jpype = import_jpype()
+    try:
+        return jpype.getDefaultJVMPath()
+    except (jpype.JVMNotFoundException, jpype.JVMNotSupportedException):
+        raise JavaUnavailableError(f"no Java virtual machine was found. {_HOW_TO_GET_JAVA}") from None
+
+
+def find_jar() -> Path:
+    """Return the jar that LINE_JLINE_JAR names, after checking that it is LINE's."""
+    setting = os.environ.get(JAR_VARIABLE)
+    if not setting:
+        raise JavaUnavailableError(f"{JAR_VARIABLE} must name LINE's jline.jar. {_HOW_TO_GET_THE_JAR}")
+    path = Path(setting).expanduser().resolve()
+    try:
+        with zipfile.ZipFile(path) as jar:
+            jar.getinfo("jline/lang/Network.class")
+    except (OSError, zipfile.BadZipFile, KeyError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not LINE's jar"
+        raise JavaUnavailableError(
+            f"cannot use {JAR_VARIABLE}={setting}: {reason}. {_HOW_TO_GET_THE_JAR}"
+        ) from None
+    return path
+
+
+@cache
+def _start_once() -> Java:
+    jpype, jar = import_jpype(), find_jar()
+    if jpype.isJVMStarted():  # by the user's own code
+        jpype.addClassPath(jar)
+    else:
+        try:
+            # With interrupt=False, Ctrl-C reaches Python instead of halting the JVM and the process.
+            jpype.startJVM(find_jvm(), "-Djava.awt.headless=true", classpath=[str(jar)], interrupt=False)
+        except (OSError, jpype.JVMNotSupportedException) as error:
+            raise JavaUnavailableError(f"the JVM did not start: {error}. {_HOW_TO_GET_JAVA}") from None
+    return Java(jpype, jar)
+
+
+def start() -> Java:
+    """Return the process's JVM, starting it on first use with the jar that LINE_JLINE_JAR names."""
+    with _starting:
+        return _start_once()
