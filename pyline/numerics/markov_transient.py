@@ -1,0 +1,157 @@
+"""Moving a distribution forward in time, by whichever of three methods is cheapest for the chain."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from math import ceil, comb, log2, perm, sqrt
+from typing import Any
+
+import numpy as np
+
+from pyline.checks import Floats
+from pyline.errors import LimitError, ToleranceError
+from pyline.lazy import linalg, sparse
+from pyline.numerics.markov_sparse import MAX_FRONT, closed_class, factor, front_width, sparse_stationary
+
+Stepper = Callable[[Floats, float], Floats]  # from a distribution and a duration to the later distribution
+
+TOLERANCE = 1e-10
+MAX_DENSE_STATES = 1500
+MAX_RATES_VISITED = 5e11  # by uniformization: some ten minutes
+_CALL_COST = 6000  # costs count nanoseconds, roughly; this is the overhead of one sparse product
+_JUMPS_PER_CHECK = 2000
+_PADE_DEGREE = 6
+_MAX_HALVINGS = 14
+
+
+def distributions_at(rates: Any, distribution: Floats, times: Floats) -> Iterator[Floats]:
+    """Yield the distribution at each of the ascending times, given the off-diagonal rates as CSR."""
+    # Rounding lets the equal steps of an even grid share their matrices.
+    durations = [float(f"{duration:.12e}") for duration in np.diff(times, prepend=0)]
+    advance = _cheapest_stepper(rates, durations)
+    for duration in durations:
+        if duration and rates.nnz:
+            distribution = np.maximum(advance(distribution, duration), 0)
+            distribution /= distribution.sum()
+        yield distribution
+
+
+def poisson_weights(mean: float) -> Floats:
+    """Return the Poisson probabilities of 0, 1, ..., as far as they matter in double precision."""
+    mode = int(mean)
+    above = np.cumprod(mean / np.arange(mode + 1, mean + 9 * sqrt(mean) + 20))
+    below = np.cumprod(np.arange(mode, 0, -1) / mean)
+    weights = np.concatenate([below[::-1], [1], above[above > 1e-18]])
+    return weights / weights.sum()
+
+
+def _cheapest_stepper(rates: Any, durations: list[float]) -> Stepper:
+    size = rates.shape[0]
+    exit_rates = rates.sum(axis=1)
+    fastest = float(exit_rates.max()) or 1.0
+    forward = (rates.T - sparse.diags_array(exit_rates)).tocsr() / fastest  # time counts mean jumps from here
+    jumps, distinct = fastest * sum(durations), len(set(durations))
+    costs: dict[Callable[[Any], Stepper], float] = {
+        _uniformization: (jumps + 20 * len(durations)) * (forward.nnz + 2 * size + _CALL_COST)
+    }
+    if size <= MAX_DENSE_STATES:
+        costs[_squaring] = distinct * (8 + log2(1 + jumps)) * (size**3 / 15 + _CALL_COST)
+    if min(costs.values()) > 1e8 and (front := front_width(rates)) <= MAX_FRONT:
+        fill = 30 * size + 10 * front**2
+        costs[_implicit] = 12 * distinct * (30 * fill + 10 * front**3) + 100 * len(durations) * fill
+    advance = min(costs, key=costs.__getitem__)(forward)
+    return lambda distribution, duration: advance(distribution, duration * fastest)
+
+
+def _uniformization(forward: Any) -> Stepper:
+    """Weigh the steps of a discrete chain by Poisson probabilities, and stop once it is stationary."""
+    step = (forward + sparse.eye_array(forward.shape[0])).tocsr()
+    jumps_done = 0.0
+
+    @functools.cache
+    def limit() -> Floats | None:
+        rates = (sparse.tril(forward, -1) + sparse.triu(forward, 1)).T.tocsr()
+        states = closed_class(rates)
+        if states is None:
+            return None
+        found = np.zeros(rates.shape[0])
+        found[states] = sparse_stationary(rates[states][:, states]) if len(states) > 1 else 1
+        return found
+
+    def advance(distribution: Floats, duration: float) -> Floats:
+        nonlocal jumps_done
+        while duration > 0:
+            steady = limit() if jumps_done >= _JUMPS_PER_CHECK else None
+            if steady is not None and np.abs(distribution - steady).sum() < TOLERANCE:
+                break  # the distance from the limit never grows
+            if jumps_done * step.nnz > MAX_RATES_VISITED:
+                raise LimitError("the chain is too large and stiff to follow this long; simulate it instead")
+            jumps = min(duration, _JUMPS_PER_CHECK)
+            weights = poisson_weights(jumps)
+            power, distribution = distribution, weights[0] * distribution
+            for weight in weights[1:]:
+                power = step @ power
+                if weight > 1e-18:
+                    distribution += weight * power
+            duration -= jumps
+            jumps_done += jumps
+        return distribution
+
+    return advance
+
+
+def _squaring(forward: Any) -> Stepper:
+    """Square the transition matrix of a short step. Restoring its sums keeps any horizon accurate."""
+    dense = forward.toarray()
+
+    @functools.lru_cache(maxsize=4)
+    def transitions(duration: float) -> Floats:
+        squarings = max(0, ceil(log2(duration)))
+        matrix = linalg.expm(dense * (duration / 2.0**squarings))
+        for _ in range(squarings):
+            matrix[matrix < 1e-150] = 0  # subnormal products are very slow
+            matrix = matrix @ matrix
+            matrix /= matrix.sum(axis=0)
+        return matrix
+
+    return lambda distribution, duration: transitions(duration) @ distribution
+
+
+@functools.cache
+def _pade_fractions() -> list[tuple[complex, complex]]:
+    """Return the poles above the real axis, with residues, of a Pade form of exp that vanishes far out."""
+    degree, order = _PADE_DEGREE, 2 * _PADE_DEGREE - 1
+    top = np.polynomial.Polynomial([comb(degree - 1, k) / perm(order, k) for k in range(degree)])
+    bottom = np.polynomial.Polynomial(
+        [(-1) ** k * comb(degree, k) / perm(order, k) for k in range(degree + 1)]
+    )
+    return [(pole, top(pole) / bottom.deriv()(pole)) for pole in bottom.roots() if pole.imag > 0]
+
+
+def _implicit(forward: Any) -> Stepper:
+    """Take L-stable steps of order 11, and halve them until the result stays the same."""
+    identity = sparse.eye_array(forward.shape[0])
+
+    @functools.lru_cache(maxsize=4)
+    def fractions(step: float) -> list[tuple[Any, complex]]:
+        return [(factor(step * forward - pole * identity), residue) for pole, residue in _pade_fractions()]
+
+    def march(distribution: Floats, duration: float, steps: int) -> Floats:
+        for _ in range(steps):
+            terms = [residue * lu.solve(distribution + 0j) for lu, residue in fractions(duration / steps)]
+            distribution = np.sum(terms, axis=0).real
+            distribution /= distribution.sum()
+        return distribution
+
+    def advance(distribution: Floats, duration: float) -> Floats:
+        coarse = march(distribution, duration, 1)
+        rounding = min(1e-16 * duration, 1e-7)  # of the diagonal, which acts on every jump
+        for halvings in range(1, _MAX_HALVINGS):
+            fine = march(distribution, duration, 2**halvings)
+            if np.abs(fine - coarse).sum() < TOLERANCE + rounding:
+                return fine
+            coarse = fine
+        raise ToleranceError("the chain is too stiff for its transient to be computed; simulate it instead")
+
+    return advance
