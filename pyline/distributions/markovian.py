@@ -1,0 +1,250 @@
+"""Laws and processes driven by a Markov chain of phases."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyline import checks
+from pyline.checks import Floats
+from pyline.distributions.base import Distribution, frozen_array
+from pyline.errors import InputError
+from pyline.lazy import linalg
+
+_ROW_SUM_TOLERANCE = 1e-8  # relative to the rate of leaving the phase
+_BATCH_CELLS = 2**20  # matrix entries held at once when a function is evaluated at many points
+
+
+def reachability(rates: Floats) -> Any:
+    """Return which states lead to which, in any number of steps."""
+    reach = (rates > 0) | np.eye(len(rates), dtype=bool)
+    for _ in range(len(rates).bit_length()):
+        reach = reach @ reach.astype(float) > 0
+    return reach
+
+
+def subgenerator(name: str, values: ArrayLike) -> Floats:
+    """Check the rates among phases that are all left for good, sooner or later."""
+    matrix = frozen_array(name, values, 2)
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"{name} must be square, but its shape is {matrix.shape}")
+    leaving = -matrix.diagonal()
+    if (leaving <= 0).any() or (matrix + np.diag(leaving) < 0).any():
+        raise InputError(f"{name} must be negative on its diagonal, and zero or more elsewhere")
+    finishing = -matrix.sum(axis=1) / leaving
+    if finishing.min() < -_ROW_SUM_TOLERANCE:
+        raise InputError(f"row {finishing.argmin()} of {name} must sum to zero or less")
+    if not reachability(matrix)[:, finishing > 1e-14].any(axis=1).all():
+        raise InputError(f"{name} has phases from which the interval never ends")
+    return matrix
+
+
+class Markovian(Distribution):
+    """Intervals that end at the `D1` transitions of a chain; `D0` holds its other transitions.
+
+    `alpha` is the law of the phase in which an interval starts.
+    """
+
+    @cached_property
+    def D0(self) -> Floats:
+        raise self._lacks("phases")
+
+    @cached_property
+    def D1(self) -> Floats:
+        return np.outer(self.exit_rates, self.alpha)
+
+    @cached_property
+    def alpha(self) -> Floats:
+        return np.eye(1, self.number_of_phases)[0]
+
+    @cached_property
+    def exit_rates(self) -> Floats:
+        """The rate at which an interval ends, by phase."""
+        rates = -self.D0.sum(axis=1)
+        return np.where(rates > 1e-14 * self.mu, rates, 0.0)
+
+    @cached_property
+    def number_of_phases(self) -> int:
+        return len(self.D0)
+
+    @cached_property
+    def is_renewal(self) -> bool:
+        """Whether each interval starts afresh from `alpha`."""
+        return True
+
+    @property
+    def init_prob(self) -> Floats:
+        return self.alpha
+
+    @cached_property
+    def mu(self) -> Floats:
+        """The rate of leaving each phase."""
+        return -self.D0.diagonal()
+
+    @property
+    def phi(self) -> Floats:
+        """The chance that leaving a phase ends the interval."""
+        return self.exit_rates / self.mu
+
+    @property
+    def representation(self) -> tuple[Floats, Floats]:
+        return self.D0, self.D1
+
+    @cached_property
+    def time_in_phase(self) -> Floats:
+        """The mean time that one interval spends in each phase."""
+        return np.linalg.solve(-self.D0.T, self.alpha)
+
+    def _moment(self, k: int) -> float:
+        weights = self.alpha
+        for order in range(1, k + 1):
+            weights = order * np.linalg.solve(-self.D0.T, weights)
+        return weights.sum()
+
+    def _batches(self, points: Any) -> list[Any]:
+        return np.array_split(points, 1 + points.size * self.D0.size // _BATCH_CELLS)
+
+    def _propagate(self, start: Floats, x: Floats) -> Floats:
+        """Return the weight of each phase at times x; the last column is that of having finished."""
+        generator = np.zeros((self.number_of_phases + 1,) * 2)
+        generator[:-1, :-1], generator[:-1, -1] = self.D0, self.exit_rates
+        # Far beyond the slowest decay nothing changes, and the matrix exponential would overflow.
+        horizon = 2000 * np.linalg.solve(-self.D0, np.ones(self.number_of_phases)).max()
+        batches = self._batches(np.minimum(x, horizon))
+        return np.vstack([start @ linalg.expm(t[:, None, None] * generator)[:, :-1] for t in batches]).clip(0)
+
+    def _cdf(self, x: Floats) -> Any:
+        return self._propagate(self.alpha, x)[:, -1].clip(max=1)
+
+    def _ccdf(self, x: Floats) -> Any:
+        return self._propagate(self.alpha, x)[:, :-1].sum(axis=1).clip(max=1)
+
+    def _pdf(self, x: Floats) -> Any:
+        return self._propagate(self.alpha, x)[:, :-1] @ self.exit_rates
+
+    def _limited_mean(self, x: Floats) -> Any:
+        return self._propagate(self.time_in_phase, x)[:, -1]
+
+    def _lst(self, s: Any) -> Any:
+        identity = np.eye(self.number_of_phases)
+        shifted = (points[:, None, None] * identity - self.D0 for points in self._batches(s))
+        return np.concatenate([np.linalg.solve(matrix, self.exit_rates) @ self.alpha for matrix in shifted])
+
+    def _jump_thresholds(self) -> Floats:
+        """Cumulative chances of each move: to a phase within the interval, then to a phase of the next."""
+        moves = np.hstack([self.D0 + np.diag(self.mu), self.D1]).cumsum(axis=1)
+        return moves / moves[:, -1:]
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Any:
+        thresholds, phases = self._jump_thresholds(), self.number_of_phases
+        durations, running = np.zeros(n), np.arange(n)
+        phase = rng.choice(phases, n, p=self.alpha)
+        while running.size:
+            durations[running] += rng.standard_exponential(running.size) / self.mu[phase]
+            move = (rng.random((running.size, 1)) >= thresholds[phase]).sum(axis=1)
+            running, phase = running[move < phases], move[move < phases]
+        return durations
+
+
+class MAP(Markovian):
+    """A Markovian arrival process. Its moments and functions are those of a stationary interval.
+
+    >>> MAP([[-2, 1], [1, -4]], [[1, 0], [0, 3]]).rate
+    2.0
+    """
+
+    _fields: Any = ("D0", "D1")
+
+    def __init__(self, D0: ArrayLike, D1: ArrayLike) -> None:
+        hidden, events = subgenerator("D0", D0), frozen_array("D1", D1, 2, minimum=0)
+        if events.shape != hidden.shape:
+            raise InputError(f"D1 must have the shape of D0, {hidden.shape}, not {events.shape}")
+        imbalance = np.abs((hidden + events).sum(axis=1) / hidden.diagonal())
+        if imbalance.max() > _ROW_SUM_TOLERANCE:
+            raise InputError(f"row {imbalance.argmax()} of D0 + D1 must sum to zero")
+        if not reachability(hidden + events).all(axis=0).any():
+            raise InputError("D0 + D1 falls into separate groups of phases, so it has no single steady state")
+        self._set(D0=hidden, D1=events, exit_rates=events.sum(axis=1))
+
+    @classmethod
+    def rand(cls, n: int = 2, seed: int | None = None) -> MAP:
+        """Return a process with `n` phases and random rates; a seed gives the same one as in LINE."""
+        n = checks.count("n", n, 1)
+        hidden, events = np.random.RandomState(seed).uniform(0, 0.5, (2, n, n))
+        np.fill_diagonal(hidden, 0)
+        return MAP(hidden - np.diag((hidden + events).sum(axis=1)), events)
+
+    def set_mean(self, target_mean: float) -> MAP:
+        """Return a copy with time rescaled to the given mean interval."""
+        speed = self.mean / checks.positive("target_mean", target_mean)
+        return MAP(self.D0 * speed, self.D1 * speed)
+
+    @cached_property
+    def _next_phase(self) -> Floats:
+        """The chain of the phases in which successive intervals start."""
+        return np.linalg.solve(-self.D0, self.D1)
+
+    @cached_property
+    def alpha(self) -> Floats:
+        ones = np.ones(self.number_of_phases)
+        weights = np.linalg.solve((np.diag(ones) - self._next_phase + 1).T, ones).clip(0)
+        weights[~self.D1.any(axis=0)] = 0
+        return weights / weights.sum()
+
+    @cached_property
+    def pi(self) -> Floats:
+        """The law of the phase at a random time."""
+        return self.time_in_phase / self.mean
+
+    @cached_property
+    def is_renewal(self) -> bool:
+        return bool(np.allclose(self.D1, np.outer(self.exit_rates, self.alpha), rtol=1e-12, atol=0))
+
+    @cached_property
+    def _time_left(self) -> Floats:
+        return np.linalg.solve(-self.D0, np.ones(self.number_of_phases))
+
+    def acf(self, lags: ArrayLike = 1) -> Floats:
+        """Return the correlation of intervals that lie `lags` apart."""
+        steps = [checks.count("lags", lag, 1) for lag in np.ravel(lags)]
+        power = np.linalg.matrix_power
+        joint = [self.time_in_phase @ power(self._next_phase, lag) @ self._time_left for lag in steps]
+        return (np.array(joint) - self.mean**2) / self.var
+
+    @cached_property
+    def idc(self) -> float:
+        """The index of dispersion: variance over mean of the count in a long period."""
+        deviation = self._next_phase - self.alpha
+        summed = np.linalg.solve(np.eye(self.number_of_phases) - deviation, deviation @ self._time_left)
+        return float(self.scv + 2 * self.time_in_phase @ summed / self.mean**2)
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Any:
+        thresholds, phases = self._jump_thresholds().tolist(), self.number_of_phases
+        stays = (1 / self.mu).tolist()
+        durations = np.zeros(n)
+        phase = int(rng.choice(phases, p=self.alpha))
+        for index in range(n):
+            finished, elapsed = 0, 0.0
+            while not finished:
+                elapsed += rng.standard_exponential() * stays[phase]
+                finished, phase = divmod(bisect(thresholds[phase], rng.random()), phases)
+            durations[index] = elapsed
+        return durations
+
+
+class MMPP2(MAP):
+    """Poisson events at rate `lambda0` or `lambda1`; the two states are left at `sigma0` and `sigma1`."""
+
+    _fields = ("lambda0", "lambda1", "sigma0", "sigma1")
+
+    def __init__(self, lambda0: float, lambda1: float, sigma0: float, sigma1: float) -> None:
+        lambda0, lambda1 = checks.nonnegative("lambda0", lambda0), checks.nonnegative("lambda1", lambda1)
+        sigma0, sigma1 = checks.positive("sigma0", sigma0), checks.positive("sigma1", sigma1)
+        checks.positive("lambda0 + lambda1", lambda0 + lambda1)
+        events = np.diag([lambda0, lambda1])
+        super().__init__(np.array([[-sigma0, sigma0], [sigma1, -sigma1]]) - events, events)
+        self._set(lambda0=lambda0, lambda1=lambda1, sigma0=sigma0, sigma1=sigma1)
