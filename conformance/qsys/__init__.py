@@ -1,0 +1,1 @@
+"""Checks of `pyline.api.qsys`, driven by one catalogue of seeded inputs."""
