@@ -1,0 +1,108 @@
+"""Turning stations' settings into rows, for both traces and networks."""
+
+from math import inf
+
+import numpy as np
+
+from pyline.checks import Floats, Ints
+from pyline.model.disciplines import Discipline, Order, Preemption, Sharing
+from pyline.sim.jobs.records import CELL, ORDERED, POOL, SHARED, STATION, TIED, UNLIMITED, Row, Rows
+from pyline.sim.jobs.supply import Supply
+
+_BY_DEMAND = {Order.SHORTEST: 1, Order.LONGEST: -1}
+_BY_REMAINING = {Order.SHORTEST_REMAINING: 1, Order.LONGEST_REMAINING: -1}
+_BY_MEAN = {Order.SHORTEST_MEAN: 1, Order.LONGEST_MEAN: -1}
+
+
+def whole(limit: float) -> int:
+    return int(min(limit, UNLIMITED))
+
+
+def family(discipline: Discipline, servers: float) -> int:
+    if servers == inf:
+        return ORDERED
+    if discipline.sharing is not Sharing.NONE:
+        return SHARED
+    return TIED if discipline.order in (Order.LEAST_SERVED, Order.LONGEST_REMAINING) else ORDERED
+
+
+def needs_sizes(discipline: Discipline) -> bool:
+    """Whether the order looks at a job's service time before it starts."""
+    return discipline.order in _BY_DEMAND or discipline.order in _BY_REMAINING
+
+
+def uses_means(discipline: Discipline) -> bool:
+    return discipline.order in _BY_MEAN
+
+
+def uses_labels(discipline: Discipline) -> bool:
+    """Whether classes of one priority and weight are still told apart."""
+    return uses_means(discipline) or discipline.sharing is Sharing.CLASS_WEIGHTS
+
+
+def uses_weights(discipline: Discipline) -> bool:
+    return discipline.sharing in (Sharing.JOB_WEIGHTS, Sharing.CLASS_WEIGHTS)
+
+
+def new_stations(count: int) -> Rows:
+    stations = np.zeros(count, STATION)
+    stations["speed"], stations["shift_time"] = 1, inf
+    return stations
+
+
+def new_cells(count: int) -> Rows:
+    cells = np.zeros(count, CELL)
+    cells["capacity"] = UNLIMITED
+    return cells
+
+
+def set_discipline(station: Row, discipline: Discipline, servers: float, capacity: float) -> None:
+    station["family"] = family(discipline, servers)
+    station["servers"], station["capacity"] = whole(servers), whole(capacity)
+    station["by_demand"] = _BY_DEMAND.get(discipline.order, 0)
+    station["by_remaining"] = _BY_REMAINING.get(discipline.order, 0)
+    station["by_arrival"] = -1 if discipline.order is Order.NEWEST else 1
+    station["at_random"] = discipline.order is Order.RANDOM
+    station["preempts"] = station["interrupts"] = discipline.preemption is not Preemption.NEVER
+    station["restarts"] = discipline.preemption is Preemption.RESAMPLE
+    station["weighs_classes"] = discipline.sharing is Sharing.CLASS_WEIGHTS
+
+
+def set_schedule(
+    station: Row, supply: Supply, starts: Floats, levels: Floats, period: float, end_of_shift: str
+) -> None:
+    """Have `levels[i]` servers from `starts[i]`, the first from the outset; this repeats after `period`."""
+    station["servers"] = levels[0]
+    times, levels = np.append(starts[1:], period), np.roll(levels, -1)
+    changes = (levels != np.roll(levels, 1)) & (times < inf)
+    if changes.any():
+        station["shifts"] = supply.table(np.column_stack([times, levels])[changes])
+        station["shift_count"], station["period"] = changes.sum(), period
+        station["shift_time"] = times[changes][0]
+        station["interrupts"], station["exhaustive"] = True, end_of_shift == "exhaustive"
+
+
+def class_ranks(discipline: Discipline, priorities: Floats, means: Floats) -> Ints:
+    """Number the classes of a station so that the lowest is served first."""
+    if discipline.priorities or uses_means(discipline):
+        order = priorities if discipline.priorities else _BY_MEAN[discipline.order] * means
+        return np.unique(order, return_inverse=True)[1]
+    return np.zeros(len(priorities), int)
+
+
+def class_pools(discipline: Discipline, ranks: Ints, weights: Floats) -> tuple[Rows, Ints]:
+    """Return the pools of a SHARED station, in order of rank, and the pool of each class."""
+    if not uses_weights(discipline):
+        weights = np.ones(len(ranks))
+    apart = np.arange(len(ranks)) if discipline.sharing is Sharing.CLASS_WEIGHTS else weights
+    order = np.lexsort((apart, ranks))
+    is_first = np.append(True, (np.diff(ranks[order]) != 0) | (np.diff(apart[order]) != 0))
+    pools, pool_of = np.zeros(is_first.sum(), POOL), np.empty(len(ranks), int)
+    pools["rank"], pools["weight"] = ranks[order][is_first], weights[order][is_first]
+    pool_of[order] = np.cumsum(is_first) - 1
+    return pools, pool_of
+
+
+def joined(*parts: Rows) -> Rows:
+    """Concatenate records of one type, which numpy would otherwise repack."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

@@ -1,0 +1,182 @@
+"""The event loop: it picks the next event, has it carried out, and sets the station's timers again.
+
+Events of one instant happen in this order: completions, changes of shift, arrivals of the jobs that
+have just left a station, abandonments and retrials, arrivals from outside. Events of one kind go by
+station, and then by the order in which the jobs came.
+"""
+
+from math import inf
+
+from numpy.random import Generator
+
+from pyline.jit import hot, kernel
+from pyline.sim.jobs.calendar import set_timer
+from pyline.sim.jobs.draws import draw, draw_demand
+from pyline.sim.jobs.ordered import end_shifts_after_service, settle_ordered, stop
+from pyline.sim.jobs.records import (
+    ARRIVAL,
+    AT_SINK,
+    COMPLETION,
+    EMITTED,
+    NONE,
+    ORDERED,
+    SERVED,
+    SHARED,
+    SHIFT,
+    Row,
+    Simulation,
+)
+from pyline.sim.jobs.routing import has_no_room, next_cell, receive, send
+from pyline.sim.jobs.rows import free_row, take_row
+from pyline.sim.jobs.shared import advance_shared, finish_shared, join_shared, settle_shared
+from pyline.sim.jobs.tied import join_tied, settle_tied, step_tied
+from pyline.sim.jobs.visits import admit, leave, note, ring_alarm
+
+
+@hot
+def _catch_up(sim: Simulation, station: Row, now: float) -> None:
+    """Bring a station's clock to the present. At constant speed it is the time itself, so sums stay exact."""
+    if station.speed_count == 0:
+        station.clock = now
+    else:
+        station.clock += station.speed * (now - station.updated)
+        station.updated = now
+    if station.family == SHARED:
+        advance_shared(sim.pools, station)
+
+
+@hot
+def _finish(sim: Simulation, station: Row) -> int:
+    """Take the finished job out of service. At a TIED station the event may be a meeting, with no job."""
+    if station.family == ORDERED:
+        index = station.running.root >> 1
+        stop(sim, station, index)
+        return index
+    if station.family == SHARED:
+        return finish_shared(sim.jobs, sim.nodes, sim.pools, sim.cells, station)
+    index = step_tied(sim.control[0], sim.jobs, sim.nodes, sim.groups, station)
+    if index != NONE:
+        sim.cells[sim.jobs[index].cell].work += sim.jobs[index].demand
+    return index
+
+
+@hot
+def _complete(sim: Simulation, station: Row, index: int, rng: Generator) -> int:
+    """Send a finished job on. Return it if it has to stay and repeat its service."""
+    control, job = sim.control[0], sim.jobs[index]
+    cell = sim.cells[job.cell]
+    sim.laws[cell.law].phase = job.phase
+    control.services += 1
+    station.jobs -= 1
+    cell.jobs -= 1  # routing must not count it
+    target = next_cell(sim, job.cell, rng)
+    stays = cell.closed and has_no_room(sim.stations[sim.cells[target].station], sim.cells[target])
+    cell.jobs += 1
+    if stays:
+        station.jobs += 1
+        draw_demand(sim, job, rng)
+        return index
+    cell.completions += 1
+    leave(control, sim.log, cell, job, SERVED)
+    _dispatch(sim, index, target)
+    return NONE
+
+
+@hot
+def _dispatch(sim: Simulation, index: int, target: int) -> None:
+    if sim.cells[target].place == AT_SINK:
+        free_row(sim.control[0], sim.jobs, index)
+    else:
+        send(sim, index, target)
+
+
+@hot
+def _emit(sim: Simulation, number: int, rng: Generator) -> None:
+    """A source sends out a job, and sets its timer for the next."""
+    control, timer = sim.control[0], sim.timers[number]
+    cell = sim.cells[timer.owner]
+    cell.completions += 1
+    index = take_row(control, sim.jobs)
+    sim.jobs[index].cell = timer.owner
+    note(control, sim.log, sim.jobs[index], EMITTED)
+    _dispatch(sim, index, next_cell(sim, timer.owner, rng))
+    value = draw(control, sim.numbers, sim.laws[cell.law], rng)
+    set_timer(sim.calendar, number, max(value, control.now) if timer.absolute else control.now + value)
+
+
+@hot
+def _change_shift(sim: Simulation, station: Row) -> None:
+    station.servers = int(sim.numbers[station.shifts + 2 * (station.shifts_done % station.shift_count) + 1])
+    station.shifts_done += 1
+    cycles = station.shifts_done // station.shift_count
+    station.shift_time = sim.numbers[station.shifts + 2 * (station.shifts_done % station.shift_count)]
+    if cycles > 0:
+        station.shift_time += cycles * station.period
+    set_timer(sim.calendar, station.shift_timer, station.shift_time)
+    if station.exhaustive:
+        end_shifts_after_service(sim, station)
+
+
+@hot
+def _settle(sim: Simulation, number: int, newcomer: int, rng: Generator) -> None:
+    """After any event at a station: place the newcomer, hand out the servers and set the timers."""
+    control, station = sim.control[0], sim.stations[number]
+    now = control.now
+    if station.family == ORDERED:
+        # Waiting jobs start only once a change of shift that is due at this instant has happened.
+        due = settle_ordered(sim, station, newcomer, station.shift_time > now, rng)
+    elif station.family == SHARED:
+        if newcomer != NONE:
+            job = sim.jobs[newcomer]
+            join_shared(sim.nodes, sim.pools, station, sim.cells[job.cell], job, newcomer)
+        due = settle_shared(sim.jobs, sim.nodes, sim.pools, station, now)
+    else:
+        if newcomer != NONE:
+            join_tied(control, sim.jobs, sim.nodes, sim.groups, station, newcomer)
+        due = settle_tied(sim.jobs, sim.nodes, sim.groups, station, now)
+    if station.speed_count > 0:
+        station.speed = sim.numbers[station.speeds + min(max(station.jobs, 1), station.speed_count) - 1]
+        due = now + (due - station.clock) / station.speed
+    set_timer(sim.calendar, number, max(due, now))
+    if station.alarm_timer != NONE:
+        alarm = station.alarms.root
+        set_timer(sim.calendar, station.alarm_timer, sim.nodes[alarm].key if alarm != NONE else inf)
+
+
+@kernel(_nrt=False)
+def run_events(sim: Simulation, rng: Generator, until: float, services: int, steps: int) -> bool:
+    """Run through time `until`, or until `services` have ended in all.
+
+    Return True if it only pauses: at `steps` events in all, or because the arrays need care.
+    """
+    control = sim.control[0]
+    while not control.needs_care and control.steps < steps:
+        control.steps += 1
+        time, number = sim.calendar[1].time, sim.calendar[1].timer
+        kind = sim.timers[number].kind
+        if control.first_in_transit != NONE and (time > control.now or kind > SHIFT):
+            index = receive(sim)
+            number = sim.cells[sim.jobs[index].cell].station
+            _catch_up(sim, sim.stations[number], control.now)
+            index = admit(sim, sim.stations[number], index, rng)
+        else:
+            reached = time > until or time == inf or control.services >= services
+            if reached and control.first_in_transit == NONE:
+                return False
+            control.now = time
+            if kind == ARRIVAL:
+                _emit(sim, number, rng)
+                continue
+            number, index = sim.timers[number].owner, NONE
+            station = sim.stations[number]
+            _catch_up(sim, station, time)
+            if kind == COMPLETION:
+                index = _finish(sim, station)
+                if index != NONE:
+                    index = _complete(sim, station, index, rng)
+            elif kind == SHIFT:
+                _change_shift(sim, station)
+            else:
+                index = ring_alarm(sim, station, rng)
+        _settle(sim, number, index, rng)
+    return True

@@ -1,0 +1,218 @@
+"""A network on the job engine, as a `Run`.
+
+The first cells are the pairs of `NetworkStruct.laws`, in order; the junctions and one sink follow.
+"""
+
+from collections import defaultdict
+from itertools import accumulate
+from math import inf
+
+import numpy as np
+
+from pyline.checks import Floats, Ints
+from pyline.distributions import NHPP
+from pyline.errors import InputError, UnsupportedError
+from pyline.model import NetworkStruct
+from pyline.model.constants import RoutingStrategy
+from pyline.model.disciplines import DISCIPLINES, Preemption, Sharing
+from pyline.sim import runs
+from pyline.sim.jobs import layout, records
+from pyline.sim.jobs.engine import Engine
+from pyline.sim.jobs.records import Rows
+from pyline.sim.jobs.supply import Supply, is_modulated
+from pyline.sim.jobs.tied import survey_tied
+
+MOST_FRUITLESS_EVENTS = 100_000_000
+
+_ROUTING = {
+    RoutingStrategy.PROB: records.BY_CHANCE,
+    RoutingStrategy.RROBIN: records.IN_TURN,
+    RoutingStrategy.WRROBIN: records.IN_TURN,
+    RoutingStrategy.JSQ: records.SHORTEST_QUEUE,
+}
+_TRACED = {
+    records.JOINED: runs.ARRIVAL,
+    records.SERVED: runs.DEPARTURE,
+    records.EMITTED: runs.DEPARTURE,
+    records.ABANDONED: runs.ABANDONMENT,
+}
+_TRACE_KINDS = np.array([_TRACED.get(kind, -1) for kind in range(max(_TRACED) + 1)])
+
+
+def objection(sn: NetworkStruct) -> str | None:
+    """Name the first combination in the model that the engine cannot follow."""
+    for (station, jobclass), law in sn.laws.items():
+        discipline = DISCIPLINES[sn.sched[station]]
+        problem = None
+        if layout.family(discipline, sn.nservers[station]) != records.ORDERED and not sn.is_source[station]:
+            schedule = sn.schedules.get(station)
+            may_wait = discipline.sharing is Sharing.NONE or discipline.priorities or schedule is not None
+            if (station, jobclass) in sn.patience and may_wait:
+                problem = "patience"
+            elif (station, jobclass) in sn.retrial:
+                problem = "retrials"
+            elif schedule is not None and schedule.end_of_shift == "exhaustive":
+                problem = "the exhaustive end of shift"
+        if layout.needs_sizes(discipline) and is_modulated(law):
+            problem = "MAP service, whose length is unknown until it starts,"
+        if problem:
+            return f"{problem} under {sn.sched[station].name} scheduling {sn.where(station, jobclass)}"
+    return None
+
+
+def _stations(sn: NetworkStruct, supply: Supply) -> Rows:
+    stations = layout.new_stations(sn.nstations)
+    for index, station in enumerate(stations):
+        layout.set_discipline(station, DISCIPLINES[sn.sched[index]], sn.nservers[index], sn.cap[index])
+    for index, factors in sn.load_dependence.items():
+        stations["speeds"][index], stations["speed_count"][index] = supply.table(factors), len(factors)
+    for index, (breakpoints, servers, cyclic, end_of_shift) in sn.schedules.items():
+        starts, period = np.array(breakpoints[:-1]), breakpoints[-1] if cyclic else inf
+        layout.set_schedule(stations[index], supply, starts, np.array(servers), period, end_of_shift)
+    return stations
+
+
+def _fill_pairs(sn: NetworkStruct, supply: Supply, stations: Rows, cells: Rows) -> None:
+    """Give the cells at stations their laws and limits."""
+    at, classes = np.array(list(sn.laws), int).reshape(-1, 2).T
+    cells["station"], cells["closed"] = at, sn.njobs[classes] < inf
+    cells["capacity"] = np.minimum(sn.classcap[at, classes], records.UNLIMITED)
+    cells["law"] = [
+        supply.law(law, f"the {law.name} law {sn.where(*pair)}", may_end=sn.is_source[pair[0]])
+        for pair, law in sn.laws.items()
+    ]
+    cell_of = {pair: index for index, pair in enumerate(sn.laws)}
+    for pair, law in sn.patience.items():
+        if stations["family"][pair[0]] == records.ORDERED:  # under plain sharing no job ever waits
+            cells["patience_law"][cell_of[pair]] = supply.law(law, f"the patience {sn.where(*pair)}")
+    for pair, (delay, attempts) in sn.retrial.items():
+        if delay.mean == 0 and attempts == inf:
+            raise InputError(f"the retrial delay {sn.where(*pair)} is zero, so no time would pass")
+        cell = cells[cell_of[pair]]
+        cell["retrial_law"] = supply.law(delay, f"the retrial delay {sn.where(*pair)}")
+        cell["most_retrials"] = layout.whole(attempts)
+    for pair, rules in sn.balking.items():
+        cell = cells[cell_of[pair]]
+        cell["balking"] = supply.table(rules)
+        cell["balking_end"] = cell["balking"] + 3 * len(rules)
+
+
+def _rank_and_pool(sn: NetworkStruct, stations: Rows, cells: Rows) -> Rows:
+    """Rank the classes at each station, and return the pools of those that share their servers."""
+    members = defaultdict(list)
+    for cell, (station, jobclass) in enumerate(sn.laws):
+        members[station].append((cell, jobclass))
+    pools, count = [np.zeros(1, records.POOL)], 1
+    for station, pairs in members.items():
+        (here, classes), discipline = np.array(pairs).T, DISCIPLINES[sn.sched[station]]
+        means = sn.means[station, classes] if layout.uses_means(discipline) else np.empty(0)
+        ranks = cells["rank"][here] = layout.class_ranks(discipline, sn.classprio[classes], means)
+        if stations["family"][station] == records.SHARED:
+            shared, pool_of = layout.class_pools(discipline, ranks, sn.schedparam[station, classes])
+            cells["pool"][here] = count + pool_of
+            pools.append(shared)
+            count += len(shared)
+    return layout.joined(*pools)
+
+
+def _cells_and_links(sn: NetworkStruct) -> tuple[Rows, Rows]:
+    places = [(sn.station_to_node[station], jobclass) for station, jobclass in sn.laws]
+    places += [place for place in sn.routes if sn.node_to_station[place[0]] < 0]
+    cell_of, sink = {place: index for index, place in enumerate(places)}, len(places)
+    routes = [sn.routes[place] for place in places]
+    cells = layout.new_cells(sink + 1)
+    cells["place"][len(sn.laws) :], cells["place"][sink] = records.AT_JUNCTION, records.AT_SINK
+    cells["routing"][:sink] = [_ROUTING[route.strategy] for route in routes]
+    cells["links"][:sink] = [len(route.targets) for route in routes]
+    cells["first_link"] = np.cumsum(cells["links"]) - cells["links"]
+    links = np.zeros(cells["links"].sum(), records.LINK)
+    links["target"] = [cell_of.get(target, sink) for route in routes for target in route.targets]
+    links["share"] = [share for route in routes for share in route.turns or accumulate(route.probabilities)]
+    return cells, links
+
+
+def _draws_per_event(sn: NetworkStruct) -> int:
+    """A rise in servers can start many interrupted jobs at once, each with a fresh service time."""
+    resampling = (i for i in sn.schedules if DISCIPLINES[sn.sched[i]].preemption is Preemption.RESAMPLE)
+    return 4 + max((max(sn.schedules[station].servers) for station in resampling), default=0)
+
+
+class JobRun:
+    """One replication of a network. A sample is one service completion, at any station."""
+
+    def __init__(self, sn: NetworkStruct, rng: np.random.Generator) -> None:
+        if problem := objection(sn):
+            raise UnsupportedError(f"pyline cannot simulate {problem}")
+        supply, self._pairs = Supply(rng), len(sn.laws)
+        stations, (cells, links) = _stations(sn, supply), _cells_and_links(sn)
+        self._cells = cells[: self._pairs]
+        _fill_pairs(sn, supply, stations, self._cells)
+        pools = _rank_and_pool(sn, stations, self._cells)
+        pairs = list(sn.laws.items())
+        sources = [
+            (cell, isinstance(law, NHPP)) for cell, ((i, _), law) in enumerate(pairs) if sn.is_source[i]
+        ]
+        self._engine = Engine(stations, cells, links, pools, sources, supply, rng, 0.0, _draws_per_event(sn))
+        self._family = stations["family"][self._cells["station"]]
+        cell_of = {pair: cell for cell, pair in enumerate(sn.laws)}
+        for station, jobclass, count in sn.initial_jobs():
+            self._engine.place(cell_of[station, jobclass], count)
+        self._engine.run(services=0)
+        self._samples = 0
+
+    @property
+    def now(self) -> float:
+        return float(self._engine.control["now"])
+
+    def advance(self, samples: int, until: float = inf) -> int:
+        engine, before = self._engine, self._samples
+        latest, quiet_since = engine.services, engine.steps
+
+        def watch() -> None:
+            nonlocal latest, quiet_since
+            if engine.services > latest:
+                latest, quiet_since = engine.services, engine.steps
+            elif until == inf and engine.steps - quiet_since > MOST_FRUITLESS_EVENTS:
+                raise InputError(
+                    f"no job has been served in {MOST_FRUITLESS_EVENTS:,} events, up to time {self.now:g}; "
+                    "check that arrivals go on and can reach a server"
+                )
+
+        engine.run(float(until), before + samples, watch)
+        # Simultaneous completions are never split, so the engine may be ahead of what was asked.
+        self._samples = min(engine.services, before + samples)
+        if self._samples < before + samples and until < inf:
+            engine.control["now"] = max(until, self.now)
+        return self._samples - before
+
+    def trace(self, samples: int, until: float = inf) -> tuple[int, runs.Trace]:
+        blocks = [np.zeros(0, records.ENTRY)]
+        self._engine.log_to(lambda block: blocks.append(block.copy()), list(_TRACED))
+        done = self.advance(samples, until)
+        self._engine.stop_logging()
+        log = layout.joined(*blocks)
+        return done, runs.Trace(
+            log["time"], log["cell"], _TRACE_KINDS[log["kind"]], log["time"] - log["entered"]
+        )
+
+    def jobs(self) -> Ints:
+        return self._cells["jobs"].copy()
+
+    def totals(self) -> Floats:
+        cells = self._cells
+        job_time = cells["area"] + cells["jobs"] * (self.now - cells["area_until"])
+        return np.array([job_time, self._work(), cells["completions"], cells["arrivals"]], float)
+
+    def _work(self) -> Floats:
+        """The service given so far, with what the loop has not yet booked."""
+        sim, cells = self._engine.sim, self._cells
+        stations = sim.stations
+        varying = stations["clock"] + stations["speed"] * (self.now - stations["updated"])
+        clocks = np.where(stations["speed_count"] > 0, varying, self.now)
+        clock, pools = clocks[cells["station"]], sim.pools[cells["pool"]]
+        level = pools["level"] + pools["rate"] * (clock - pools["since"])
+        reached = np.where(self._family == records.SHARED, level, clock)
+        work = cells["work"] + cells["serving"] * (reached - cells["work_until"])
+        if (self._family == records.TIED).any():
+            survey_tied(sim.jobs, sim.nodes, sim.groups, stations, clocks, work)
+        return work

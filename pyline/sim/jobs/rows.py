@@ -1,0 +1,46 @@
+"""Bookkeeping that every kind of station shares: rows of jobs, and the integrals of a cell."""
+
+from pyline.jit import cold, hot
+from pyline.sim.jobs.heap import remove
+from pyline.sim.jobs.records import NONE, Row, Rows
+
+SPARE_ROWS = 2  # one event takes at most a job's row and a group's
+
+
+@hot
+def take_row(control: Row, jobs: Rows) -> int:
+    index = control.free
+    control.free = jobs[index].following
+    control.free_rows -= 1
+    if control.free_rows < SPARE_ROWS:
+        control.needs_care = True
+    return index
+
+
+@hot
+def free_row(control: Row, jobs: Rows, index: int) -> None:
+    jobs[index].following = control.free
+    control.free = index
+    control.free_rows += 1
+
+
+@hot
+def count_jobs(cell: Row, now: float, change: int) -> None:
+    cell.area += cell.jobs * (now - cell.area_until)
+    cell.area_until = now
+    cell.jobs += change
+
+
+@hot
+def count_serving(cell: Row, clock: float, change: int) -> None:
+    cell.work += cell.serving * (clock - cell.work_until)
+    cell.work_until = clock
+    cell.serving += change
+
+
+@cold
+def note_starts(jobs: Rows, nodes: Rows, pool: Row, now: float) -> None:
+    """The pool is being served: record the start of the members that had not been."""
+    while pool.unstarted.root != NONE:
+        jobs[pool.unstarted.root >> 1].started = now
+        remove(nodes, pool.unstarted, pool.unstarted.root)

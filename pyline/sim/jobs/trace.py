@@ -1,0 +1,113 @@
+"""Replaying given jobs at one station. The arguments have been checked by the caller."""
+
+from math import inf, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from pyline.checks import Floats, Ints
+from pyline.model.disciplines import Discipline
+from pyline.progress import Progress
+from pyline.sim.jobs import layout, records
+from pyline.sim.jobs.engine import Engine
+from pyline.sim.jobs.loop import run_events
+from pyline.sim.jobs.records import Rows
+from pyline.sim.jobs.supply import Supply
+from pyline.sim.replications import in_worker
+
+INTERPRETED_JOBS = 400  # a process replays this many in plain Python, sooner than wait for numba to load
+_interpreted = 0
+
+
+class Shifts(NamedTuple):
+    """`servers[i]` are on duty from `starts[i]`. The first starts by the first arrival; the last stays."""
+
+    starts: Floats
+    servers: Floats
+    end_of_shift: str
+
+
+class Classes(NamedTuple):
+    """The class of each job (None if there is only one), and what the discipline knows of each class."""
+
+    of_job: Ints | None
+    priorities: Floats
+    weights: Floats
+    means: Floats
+
+
+class Replay(NamedTuple):
+    visits: Rows  # a log entry for each job; its kind is JOINED if the job never leaves
+    area: float  # the time integral of the number present, from the first arrival to `end`
+    end: float  # the time of the last arrival or departure
+
+
+def _choose_loop(engine: Engine, jobs: int) -> None:
+    global _interpreted
+    if not run_events.is_loaded and _interpreted + jobs <= INTERPRETED_JOBS:
+        _interpreted += jobs
+        engine.loop = run_events.python
+
+
+def replay(
+    arrivals: Floats,
+    sizes: Floats,
+    patience: Floats | None,
+    classes: Classes,
+    discipline: Discipline,
+    shifts: Shifts,
+    capacity: float,
+    rng: np.random.Generator,
+) -> Replay:
+    supply, count = Supply(rng), len(classes.priorities)
+    stations = layout.new_stations(1)
+    layout.set_discipline(stations[0], discipline, shifts.servers[0], capacity)
+    if len(shifts.servers) > 1:
+        layout.set_schedule(stations[0], supply, shifts.starts, shifts.servers, inf, shifts.end_of_shift)
+
+    cells = layout.new_cells(count + 2)  # the classes at the station, then the source and the sink
+    queue, source, sink = cells[:count], cells[count], cells[count + 1]
+    links = np.zeros(count + 1, records.LINK)
+    links["target"] = [*range(count), count + 1]
+    queue["law"], queue["first_link"], queue["links"] = supply.listed(sizes), count, 1
+    queue["rank"] = layout.class_ranks(discipline, classes.priorities, classes.means)
+    if patience is not None:
+        queue["patience_law"] = supply.listed(patience)
+    source["law"], source["links"], source["routing"] = supply.listed(arrivals), count, records.AS_LISTED
+    if classes.of_job is not None:
+        source["turn"] = supply.table(classes.of_job)
+    sink["place"] = records.AT_SINK
+    pools = np.zeros(1, records.POOL)
+    if stations["family"][0] == records.SHARED:
+        shared, pool_of = layout.class_pools(discipline, queue["rank"], classes.weights)
+        pools, queue["pool"] = layout.joined(pools, shared), pool_of + 1
+
+    start = shifts.starts[0]
+    engine = Engine(stations, cells, links, pools, [(count, True)], supply, rng, start)
+    visits = engine.log_each_visit(len(arrivals))
+    _choose_loop(engine, len(arrivals) + len(shifts.starts))
+    with Progress("jobs", len(arrivals)) as bar:
+        shown = 0
+
+        def show() -> None:
+            nonlocal shown
+            if not in_worker():
+                bar.advance(engine.control["serial"] - shown)
+                shown = engine.control["serial"]
+
+        engine.run(on_pause=show)
+    end = max(arrivals[-1:].max(initial=start), queue["area_until"].max())
+    if queue["jobs"].any():
+        _log_stranded(visits, engine.sim)
+    return Replay(
+        visits, float(np.sum(queue["area"] + queue["jobs"] * (end - queue["area_until"]))), float(end)
+    )
+
+
+def _log_stranded(visits: Rows, sim: records.Simulation) -> None:
+    """Jobs that the last shift leaves waiting never depart, but some have started."""
+    stranded = visits["kind"] == records.JOINED
+    visits["time"][stranded], visits["started"][stranded] = inf, nan
+    jobs = sim.jobs[1:]
+    started = ~np.isnan(jobs["started"])
+    visits["started"][jobs["serial"][started]] = jobs["started"][started]

@@ -1,0 +1,125 @@
+"""How a visit to a station begins and ends: admission, balking, retrials, abandonment and the log."""
+
+from math import inf, nan
+
+from numpy.random import Generator
+
+from pyline.jit import cold, hot
+from pyline.sim.jobs.draws import draw, draw_demand
+from pyline.sim.jobs.heap import remove
+from pyline.sim.jobs.ordered import ALARM_KIND_SHIFT, GIVE_UP, RETRY, set_alarm
+from pyline.sim.jobs.records import (
+    ABANDONED,
+    BALKED,
+    BLOCKED,
+    JOINED,
+    MODULATED,
+    NONE,
+    ORBITING,
+    ORDERED,
+    UNDRAWN,
+    Row,
+    Rows,
+    Simulation,
+)
+from pyline.sim.jobs.rows import count_jobs, free_row
+
+
+@cold
+def _write_entry(control: Row, log: Rows, job: Row, kind: int) -> None:
+    entry = log[job.serial if control.log_by_serial else control.logged]
+    entry.time, entry.entered, entry.started = control.now, job.entered, job.started
+    entry.cell, entry.kind = job.cell, kind
+    control.logged += 1
+    if control.logged >= len(log):
+        control.needs_care = True
+
+
+@hot
+def note(control: Row, log: Rows, job: Row, kind: int) -> None:
+    if control.logs >> kind & 1:
+        _write_entry(control, log, job, kind)
+
+
+@hot
+def leave(control: Row, log: Rows, cell: Row, job: Row, outcome: int) -> None:
+    count_jobs(cell, control.now, -1)
+    note(control, log, job, outcome)
+
+
+@cold
+def _balks(numbers: Rows, cell: Row, present: int, rng: Generator) -> bool:
+    for rule in range(cell.balking, cell.balking_end, 3):
+        if numbers[rule] <= present <= numbers[rule + 1]:
+            return rng.random() < numbers[rule + 2]
+    return False
+
+
+@hot
+def admit(sim: Simulation, station: Row, index: int, rng: Generator) -> int:
+    """Let an arriving job in, or lose it. Return it if it is now to be served or to wait."""
+    control, job = sim.control[0], sim.jobs[index]
+    cell = sim.cells[job.cell]
+    cell.arrivals += 1
+    job.serial, job.entered, job.started, job.patience = control.serial, control.now, nan, inf
+    control.serial += 1
+    # Lost jobs draw too, so that the nth arrival always gets the nth value of a trace.
+    if station.family == ORDERED and sim.laws[cell.law].kind == MODULATED:
+        job.demand = job.remaining = UNDRAWN
+    else:
+        draw_demand(sim, job, rng)
+    if cell.patience_law != NONE:
+        job.patience = draw(control, sim.numbers, sim.laws[cell.patience_law], rng)
+    outcome = JOINED
+    if not cell.closed and (station.jobs >= station.capacity or cell.jobs >= cell.capacity):
+        outcome = BLOCKED
+    elif cell.balking != cell.balking_end and _balks(sim.numbers, cell, station.jobs, rng):
+        outcome = BALKED
+    note(control, sim.log, job, outcome)
+    if outcome != JOINED:
+        free_row(control, sim.jobs, index)
+        return NONE
+    station.jobs += 1
+    count_jobs(cell, control.now, 1)
+    if cell.retrial_law == NONE:
+        return index
+    job.retrials = 0
+    return _try_for_server(sim, station, index, rng)
+
+
+@cold
+def _try_for_server(sim: Simulation, station: Row, index: int, rng: Generator) -> int:
+    """Return the job if a server is free. Otherwise it orbits until it retries or gives up."""
+    if station.busy < station.servers:
+        return index
+    control, job = sim.control[0], sim.jobs[index]
+    cell = sim.cells[job.cell]
+    job.state = ORBITING
+    delay = inf
+    if job.retrials < cell.most_retrials:
+        delay = draw(control, sim.numbers, sim.laws[cell.retrial_law], rng)
+    else:
+        job.patience = 0.0
+    kind = RETRY if delay <= job.patience else GIVE_UP
+    delay = min(delay, job.patience)
+    job.patience -= delay
+    job.retrials += 1
+    set_alarm(sim.nodes, station, index, job, control.now + delay, kind)
+    return NONE
+
+
+@hot
+def ring_alarm(sim: Simulation, station: Row, rng: Generator) -> int:
+    """A job retries or gives up. Return it if it has found a server."""
+    node = station.alarms.root
+    index = node >> 1
+    remove(sim.nodes, station.alarms, node)
+    if sim.nodes[node].serial >> ALARM_KIND_SHIFT == RETRY:
+        return _try_for_server(sim, station, index, rng)
+    job = sim.jobs[index]
+    if job.state != ORBITING:
+        remove(sim.nodes, station.waiting, 2 * index)
+    station.jobs -= 1
+    leave(sim.control[0], sim.log, sim.cells[job.cell], job, ABANDONED)
+    free_row(sim.control[0], sim.jobs, index)
+    return NONE

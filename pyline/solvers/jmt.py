@@ -1,0 +1,26 @@
+"""JMT's name, for scripts that ask for it."""
+
+from typing import ClassVar
+
+from pyline.solvers.ldes import LDES
+from pyline.solvers.simulation import Engine
+
+
+class JMT(LDES):
+    """The same engine as LDES; Java Modelling Tools is not used.
+
+    In JMT, `samples` is a cap for each measure; here it is the completions of each class at each station,
+    on average. Without it, the run goes on until JMT's default of 3% at 99% confidence is reached.
+    """
+
+    name = "JMT"
+    methods = ("default", "jsim")
+    defaults: ClassVar = {"precision": 0.03, "confint": 0.99}
+
+    def _samples(self, default: int) -> int:
+        if self.options.samples is None:
+            return default
+        return super()._samples(default) * sum(not self.sn.is_source[station] for station, _ in self.sn.laws)
+
+    def _engine(self, follows_jobs: bool = False) -> Engine:
+        return super()._engine(follows_jobs)._replace(note="served by pyline's job engine, not by JMT")

@@ -1,0 +1,53 @@
+"""LDES: discrete-event simulation of individual jobs."""
+
+from functools import partial
+from typing import Any, ClassVar
+
+from pyline.errors import UnsupportedError
+from pyline.model import Network, NetworkStruct
+from pyline.model.disciplines import DISCIPLINES
+from pyline.model.struct import Feature
+from pyline.sim.jobs.network import JobRun, objection
+from pyline.solvers.options import SolverOptions
+from pyline.solvers.simulation import Engine, Simulator
+
+
+class LDESOptions(SolverOptions):
+    """`SolverOptions` with LDES's default run length."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"samples": 200_000, **options})
+
+
+class LDES(Simulator):
+    """Simulates any network, job by job. `samples` counts service completions, summed over the stations.
+
+    With `samples=None` it runs until every mean is within `precision`.
+
+    >>> from pyline.distributions import Det, Exp
+    >>> from pyline.model import OpenClass, Queue, Sink, Source
+    >>> model = Network("M/D/1")
+    >>> source, queue, sink = Source(model, "In"), Queue(model, "Desk"), Sink(model, "Out")
+    >>> jobs = OpenClass(model, "Jobs")
+    >>> source.set_arrival(jobs, Exp(0.5))
+    >>> queue.set_service(jobs, Det(1))
+    >>> model.link(Network.serial_routing(source, queue, sink))
+    >>> print(f"{LDES(model, verbose=False).avg_respt()[1, 0]:.1f}")
+    1.5
+    """
+
+    name = "LDES"
+    features = frozenset(Feature)
+    disciplines = frozenset(DISCIPLINES)
+    defaults: ClassVar = {"samples": LDESOptions().samples}
+
+    @classmethod
+    def supports(cls, model: Network) -> bool:
+        return objection(model.struct()) is None
+
+    def _check(self, sn: NetworkStruct) -> None:
+        if problem := objection(sn):
+            raise UnsupportedError(f"{self.name} cannot handle {problem}")
+
+    def _engine(self, follows_jobs: bool = False) -> Engine:
+        return Engine("jobs", partial(JobRun, self.sn))
