@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _FAMILIES = {
     "erlang": "erlang_b erlang_c",
+    "time_varying": "qsys_mtginf qsys_mtgs0_mol",
 }
 _FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in names.split()}
 __all__ = sorted(_FAMILY_OF)

@@ -1,0 +1,257 @@
+"""The integral of rate(t - x) P(S > x) over ages x, and the rate of departures that goes with it.
+
+The rate and the service law are each resolved once, into piecewise polynomials, whatever the number of times.
+"""
+
+from __future__ import annotations
+
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pyline.checks import Floats
+from pyline.errors import InputError, ToleranceError
+from pyline.lazy import special
+from pyline.numerics.functions import UserFunction
+from pyline.numerics.piecewise import Piecewise, convolve, expand_ranges, fit, spread
+from pyline.numerics.quadrature import DEGREE, Function, Panels, sample
+
+if TYPE_CHECKING:
+    from pyline.distributions import NHPP, Distribution
+
+TOLERANCE = 1e-11
+_NEAR = 32  # ages up to this many mean service times are searched for narrow pulses in the rate
+_NEGLIGIBLE = 1e-16  # of the load, for the arrivals that are older than the horizon
+_MAX_OCTAVES = 960
+_MAX_STEPS = 5_000_000
+
+
+def fit_survival(ccdf: Function, edges: Floats, what: str) -> Piecewise:
+    """Approximate P(S > x) to relative accuracy, down to the rounding error of 1 - P(S <= x)."""
+    return fit(ccdf, edges, lambda panels: TOLERANCE * np.abs(panels.values).max(axis=1) + 4e-16, what)
+
+
+def departures(rate: Piecewise, law: Piecewise, times: Floats, oldest: Any = inf) -> Floats:
+    """Return, as two rows, the content of each age up to `oldest` and the rate at which it leaves."""
+    content, slope = convolve(rate, [law, law.derivative()], times, oldest)
+    drops = -law.jumps(1.0)
+    for age, drop in zip(law.edges[:-1][drops > 1e-12], drops[drops > 1e-12], strict=True):
+        present = (times - age >= rate.edges[0]) & (age <= oldest)
+        slope[present] -= drop * rate(times[present] - age)
+    return np.array([content, 0.0 - slope])
+
+
+def _octaves(mean: float, horizon: float) -> Floats:
+    """Return ages that double, from zero to the horizon."""
+    ages = mean * 2.0 ** np.arange(1, np.log2(horizon / mean) - 0.1)
+    return np.concatenate([[0.0], ages, [horizon]])
+
+
+def _horizon(rate: UserFunction, ccdf: UserFunction, mean: float, earliest: float, longest: float) -> float:
+    """Return an age beyond which arrivals no longer matter, even if the rate was higher in the past."""
+    usual = 0.0
+    for first in range(0, _MAX_OCTAVES, 4):
+        ages = mean * 2.0 ** np.arange(first, first + 4)
+        ages = ages[ages < longest]
+        tail = ages / mean * ccdf(ages)
+        if longest == inf and tail.any():
+            past = np.abs(rate(earliest - np.outer(ages[tail != 0], spread(0.5, 1, 4)))).max(axis=1)
+            usual = usual or past.max()
+            tail[tail != 0] *= np.maximum(past / usual, 1) if usual else 1
+        if (tail <= _NEGLIGIBLE).any():
+            return ages[np.argmax(tail <= _NEGLIGIBLE)]
+        if ages.size < 4:
+            return longest
+        if ages[-1] > 1e285:
+            break
+    raise ToleranceError(
+        "the load does not converge: the tail of serviceCcdf is too heavy for an infinite past"
+    )
+
+
+def _with_lost_tail(ccdf: UserFunction, law: Piecewise, mean: float) -> Piecewise:
+    """Check the mean. Put back the far tail that a function computed as 1 - cdf has rounded to zero."""
+    masses = law.integrals()
+    missing = mean - masses.sum()
+    if abs(missing) > TOLERANCE * mean:
+        heights = masses / np.diff(law.edges)
+        last = np.flatnonzero(heights > 0).max(initial=0)
+        if 0 < heights[last] < 1e-14 and abs(missing) < 1e-14 * law.edges[last + 1]:
+            law.coefficients[0, last] += missing / (law.edges[last + 1] - law.edges[last])
+        elif abs(missing) > 0.01 * mean:
+            raise InputError(f"ES is {mean:g}, but the mean of {ccdf.name} is {masses.sum():g}")
+    return law
+
+
+class _Load:
+    """One problem: sorted, distinct times after the start, a rate and a service law."""
+
+    def __init__(
+        self, rate: UserFunction, ccdf: UserFunction, mean: float, times: Floats, start: float, breaks: Floats
+    ) -> None:
+        self.rate, self.ccdf, self.mean = rate, ccdf, mean
+        self.times, self.start, self.breaks = times, start, breaks
+        self.horizon = _horizon(rate, ccdf, mean, times[0], times[-1] - start)
+        self.law = fit_survival(ccdf, _octaves(mean, self.horizon), ccdf.name)
+        if (self.law.jumps(1.0) > 1e-9).any() or (np.diff(self.law(self.law.edges)) > 1e-9).any():
+            raise InputError(f"{ccdf.name} must be P(S > x), which never rises with x")
+        if self.horizon < times[-1] - start:
+            self.law = _with_lost_tail(ccdf, self.law, mean)
+        self._share_beyond = np.append(np.abs(self.law.integrals())[::-1].cumsum()[::-1], 0) / mean
+
+    def share_beyond(self, ages: Floats) -> Floats:
+        """Return a bound on the share of the load that is older than each age."""
+        return self._share_beyond[np.searchsorted(self.law.edges[1:], ages, "right")]
+
+    def solve(self) -> Floats:
+        if self.horizon > 8 * _NEAR * self.mean and self.start == -inf and self._never_settles():
+            averaged = self._with_averaged_past()
+            if averaged is not None:
+                return averaged
+        return self._at_times(self._fit_rate(self.times, self.horizon), self.law)
+
+    def _fit_rate(self, times: Floats, horizon: float, evenly: bool = False) -> Piecewise:
+        """Resolve the rate over the `horizon` before each time, as finely as its share of the load asks."""
+        near = min(horizon, _NEAR * self.mean)
+        firsts = np.flatnonzero(np.diff(times, prepend=-inf) > near)  # of runs of times that lie close
+        lows, highs = np.maximum(times[firsts] - near, self.start), times[np.append(firsts[1:], 0) - 1]
+        ages = _octaves(8 * self.mean, horizon)
+        earlier = times[firsts, None] - ages
+        earlier = earlier[earlier > np.append(-inf, highs[:-1])[:, None]]
+        edges = np.unique(np.concatenate([earlier, highs, self.breaks]).clip(self.start, times[-1]))
+        if edges.size < 2:
+            raise ToleranceError(
+                "tvals are too large beside ES for floating point; count time from a nearer origin"
+            )
+
+        def allowed(panels: Panels) -> Floats:
+            age = np.maximum(times[np.searchsorted(times, panels.low, "right")] - panels.high, 0)
+            share = np.where(age >= horizon * (1 - 1e-9), 0.0, 1.0 if evenly else self.share_beyond(age))
+            size = np.abs(panels.values).max(axis=1)
+            floor = 1e-5 * (size * share).max() + 1e-290
+            return TOLERANCE * (size * np.minimum(1e4 * share, 1) ** 0.5 + floor) / np.maximum(share, 1e-200)
+
+        if self.breaks.size:
+            return fit(self.rate, edges, allowed, self.rate.name)
+        lengths = np.append(0, np.cumsum(highs - lows))
+        along = spread(0, lengths[-1], int(np.clip(64 * lengths[-1] / self.mean, 4096, 1 << 18)))
+        run = np.searchsorted(lengths[1:-1], along)
+        return fit(self.rate, edges, allowed, self.rate.name, lows[run] + (along - lengths[run]))
+
+    def _at_times(self, rate: Piecewise, law: Piecewise) -> Floats:
+        """Convolve at every time or, where the result is smooth and the times are many, interpolate it."""
+        times, first, last = self.times, self.times[0], self.times[-1]
+        rate_edges = rate.edges[max(np.searchsorted(rate.edges, first - law.edges[-1], "right") - 1, 0) :]
+        count = np.ceil((last - first) / np.diff(rate_edges).min() / 2)
+        budget = times.size / (2 * DEGREE)
+        if count < budget:
+            edges = np.concatenate(
+                [np.linspace(first, last, int(count) + 1), rate.edges, self.start + law.edges]
+            )
+            edges = np.unique(edges.clip(first, last))
+            if 1 < edges.size < budget:
+                return self._interpolated(lambda t: departures(rate, law, t), edges)
+        return departures(rate, law, times)
+
+    def _interpolated(self, exact: Function, edges: Floats) -> Floats:
+        panels = sample(exact, edges[:-1], edges[1:])
+        rows = [
+            Panels(panels.low, panels.high, *row) for row in zip(panels.values, panels.error, strict=True)
+        ]
+        result = np.array([Piecewise.from_panels(row)(self.times) for row in rows])
+        error = np.maximum(panels.error, 1e-15 * np.abs(panels.values).max(axis=-1))
+        doubtful = (error[:, np.searchsorted(edges[1:-1], self.times)] > 10 * TOLERANCE * result).any(axis=0)
+        if doubtful.any():
+            result[:, doubtful] = exact(self.times[doubtful])
+        return result
+
+    def _never_settles(self) -> bool:
+        """Whether the rate still oscillates at the greatest ages that matter, as a periodic one does."""
+        matter = self.law.edges[self.share_beyond(self.law.edges) > TOLERANCE].max(initial=self.mean)
+        edges = self.times[0] - np.geomspace(matter, matter / 4, 17)
+        panels = sample(self.rate, edges[:-1], edges[1:])
+        return (panels.error > 1e-6 * np.abs(panels.values).max()).mean() > 0.4
+
+    def _with_averaged_past(self) -> Floats | None:
+        """Fade the law out smoothly, and let the rest of its mass meet the long-run mean of the rate.
+
+        That is exact in the limit of a slow fade. It is accepted once a window as long as the fade finds the
+        same mean rate at every age that matters, and a slower fade gives the same load.
+        """
+        window = 4 * _NEAR * self.mean
+        while window < self.horizon:
+            level = self._steady_level(window)
+            if level is not None:
+                rate = self._fit_rate(self.times, 1.5 * window)
+                quick, slow = (self._faded(rate, length, level) for length in (window, 1.5 * window))
+                if np.abs(slow - quick)[0].max() <= 100 * TOLERANCE * slow[0].max():
+                    return slow
+            window *= 3
+        return None
+
+    def _steady_level(self, window: float) -> float | None:
+        """Return the mean rate over windows of the past, if they agree as closely as their shares ask."""
+        ages = window * 8.0 ** np.arange(12)
+        ages = np.append(0, ages[self.share_beyond(ages) > 100 * TOLERANCE])
+        shares = self.share_beyond(np.maximum(ages, window / 4))
+        bell = fit_survival(
+            lambda x: np.exp(-(_fade_argument(x, window) ** 2)), np.linspace(0, window, 7), ""
+        )
+        for count in (2, ages.size):  # the nearest two are a quick way to fail
+            ends = self.times[0] - ages[:count]
+            means = convolve(self._fit_rate(ends[::-1], window, evenly=True), [bell], ends)[0]
+            means /= bell.integrals().sum()
+            if np.abs(means - means[0]) @ shares[:count] > 100 * TOLERANCE * abs(means[0]):
+                return None
+        return means[0]
+
+    def _faded(self, rate: Piecewise, window: float, level: float) -> Floats:
+        def faded(x: Floats) -> Floats:
+            return self.law(np.minimum(x, self.horizon)) * special.erfc(_fade_argument(x, window)) / 2
+
+        edges = np.union1d(self.law.edges[self.law.edges < window], np.linspace(0, window, 5))
+        law = fit_survival(faded, edges, self.ccdf.name)
+        result = self._at_times(rate, law)
+        result[0] += level * (self.law.integrals().sum() - law.integrals().sum())
+        return result
+
+
+def _fade_argument(age: Floats, window: float) -> Floats:
+    return 10.4 * (age / window - 0.5)
+
+
+def from_functions(
+    rate: UserFunction, ccdf: UserFunction, mean: float, times: Floats, start: float, schedule: NHPP | None
+) -> Floats:
+    """Return the load and the departure rate as two rows. A schedule tells where the rate jumps."""
+    result = np.zeros((2, times.size))
+    begun = times > start
+    if begun.any():
+        distinct, position = np.unique(times[begun], return_inverse=True)
+        breaks = np.empty(0) if schedule is None or schedule.cyclic else schedule.breakpoints
+        result[:, begun] = _Load(rate, ccdf, mean, distinct, start, breaks).solve()[:, position]
+    return result
+
+
+def from_steps(schedule: NHPP, law: Distribution, times: Floats, start: float) -> Floats | None:
+    """Sum the same two rows in closed form, step by step, unless too many steps matter."""
+    if not schedule.cyclic:
+        start = max(start, schedule.breakpoints[0])
+    ages = law.mean * 2.0 ** np.arange(1, 9)
+    horizon = ages[ages / law.mean * law.ccdf(ages) <= _NEGLIGIBLE].min(initial=inf)
+    first, last = max(start, times.min() - horizon), times.max()
+    if schedule.cyclic and (last - first) / schedule.period * schedule.rates.size > _MAX_STEPS:
+        return None
+    edges = np.concatenate([[first], schedule.changes(first, max(first, last)), [max(first, last)]])
+    levels = schedule.rate_at((edges[:-1] + edges[1:]) / 2)
+    oldest = np.searchsorted(edges[1:-1], times - horizon)
+    counts = np.searchsorted(edges[1:-1], times) + 2 - oldest
+    if counts.sum() > _MAX_STEPS:
+        return None
+    which, edge = expand_ranges(oldest, counts)
+    age = times[which] - edges[edge]
+    level = np.where(which[1:] == which[:-1], np.append(levels, 0)[edge[:-1]], 0)
+    stayed, present = law.limited_mean(np.maximum(age, 0)), np.where(age > 0, law.ccdf(age), 1.0)
+    parts = level * -np.diff(stayed), level * np.diff(present)
+    return np.array([np.bincount(which[:-1], part, times.size) for part in parts])
