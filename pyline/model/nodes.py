@@ -1,0 +1,331 @@
+"""The nodes of a network. Per-class settings are dictionaries keyed by the class's index from 0."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import inf
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from pyline import checks
+from pyline.checks import Floats
+from pyline.distributions import Disabled, Distribution, as_distribution
+from pyline.errors import InputError, UnsupportedError
+from pyline.model.constants import (
+    BalkingStrategy,
+    DropStrategy,
+    NodeType,
+    RoutingStrategy,
+    SchedStrategy,
+    member,
+)
+from pyline.model.disciplines import DISCIPLINES
+from pyline.model.element import Element
+
+if TYPE_CHECKING:
+    from pyline.model.classes import JobClass
+    from pyline.model.network import Network
+
+
+class Retrial(NamedTuple):
+    delay: Distribution
+    max_attempts: float  # infinite if the job never gives up
+
+
+class ServerSchedule(NamedTuple):
+    """`servers[i]` are on duty from `breakpoints[i]` to `breakpoints[i + 1]`."""
+
+    breakpoints: tuple[float, ...]
+    servers: tuple[int, ...]
+    cyclic: bool  # otherwise the last level stays
+    end_of_shift: str
+
+
+class Node(Element):
+    """A place that jobs pass, and its rule for sending them on."""
+
+    node_type: ClassVar[NodeType]
+
+    def __init__(self, model: Network, name: str) -> None:
+        self.links: set[int] = set()  # nodes that every class may go to
+        self.strategies: dict[int, RoutingStrategy] = {}
+        self.probabilities: dict[int, dict[int, float]] = {}  # by class, then by next node
+        self.routing_weights: dict[int, dict[int, int]] = {}
+        super().__init__(model, name, model.nodes)
+
+    def _class(self, jobclass: JobClass) -> int:
+        return self.model.classes.position(jobclass)
+
+    def _label(self, what: str, jobclass: JobClass | None = None) -> str:
+        of_class = "" if jobclass is None else f" of class {self.model.classes[self._class(jobclass)].name!r}"
+        return f"{what}{of_class} at node {self.name!r}"
+
+    def set_routing(self, jobclass: JobClass, strategy: RoutingStrategy, *params: Any) -> None:
+        """Choose how jobs pick among the linked nodes. WRROBIN and PROB take a node and its weight."""
+        strategy = member("strategy", strategy, RoutingStrategy)
+        if strategy > RoutingStrategy.JSQ:
+            raise UnsupportedError(f"pyline has no {strategy.name} routing; JSQ is the nearest")
+        if params:
+            if len(params) != 2 or strategy not in (RoutingStrategy.WRROBIN, RoutingStrategy.PROB):
+                raise InputError("only WRROBIN and PROB routing take parameters: a node and its weight")
+            is_weight = strategy is RoutingStrategy.WRROBIN
+            (self.set_routing_weight if is_weight else self.set_prob_routing)(jobclass, *params)
+        self.strategies[self._class(jobclass)] = strategy
+
+    def routing(self, jobclass: JobClass) -> RoutingStrategy:
+        index = self._class(jobclass)
+        default = RoutingStrategy.PROB if index in self.probabilities else RoutingStrategy.RAND
+        return self.strategies.get(index, default)
+
+    def set_routing_weight(self, jobclass: JobClass, destination: Node, weight: int) -> None:
+        weights = self.routing_weights.setdefault(self._class(jobclass), {})
+        weight = checks.count(self._label("the routing weight", jobclass), weight)
+        weights[self.model.nodes.position(destination)] = weight
+
+    def set_prob_routing(self, jobclass: JobClass, destination: Node, prob: float) -> None:
+        prob = checks.probability(self._label("the routing probability", jobclass), prob)
+        index = self._class(jobclass)
+        self.probabilities.setdefault(index, {})[self.model.nodes.position(destination)] = prob
+        self.strategies.pop(index, None)
+
+    def __index__(self) -> int:
+        return self.index0
+
+
+class Router(Node):
+    """Sends jobs on at once."""
+
+    node_type = NodeType.ROUTER
+
+
+class Sink(Node):
+    """Where open jobs leave."""
+
+    node_type = NodeType.SINK
+
+
+class ClassSwitch(Node):
+    """Turns a job of class r into class s with probability `cs_matrix[r][s]`, and sends it on at once."""
+
+    node_type = NodeType.CLASSSWITCH
+
+    def __init__(self, model: Network, name: str, cs_matrix: Any = None) -> None:
+        self.switches: dict[int, dict[int, float]] = {}  # a class with no entry keeps its class
+        super().__init__(model, name)
+        if cs_matrix is not None:
+            self.set_class_switching_matrix(cs_matrix)
+
+    def init_class_switch_matrix(self) -> Floats:
+        return np.zeros((len(self.model.classes),) * 2)
+
+    def set_class_switching_matrix(self, cs_matrix: Any) -> None:
+        matrix = checks.array(self._label("cs_matrix"), cs_matrix, ndim=2, minimum=0)
+        rows = enumerate(matrix.tolist())
+        self.switches = {r: {s: p for s, p in enumerate(row) if p} for r, row in rows if any(row)}
+
+    def class_switching_matrix(self) -> Floats:
+        matrix = np.eye(len(self.model.classes))
+        for before, row in self.switches.items():
+            matrix[before] = [row.get(after, 0.0) for after in range(len(matrix))]
+        return matrix
+
+
+class Station(Node):
+    """A node where jobs spend time. As an array index it stands for its row in the results."""
+
+    sched_strategy: SchedStrategy
+
+    def __init__(self, model: Network, name: str) -> None:
+        self.laws: dict[int, Distribution] = {}  # of service, or of the time between a Source's arrivals
+        self.number_of_servers: float = 1
+        self.capacity: float = inf
+        self.class_capacities: dict[int, float] = {}
+        self.weights: dict[int, float] = {}
+        self.load_dependence: Floats | None = None
+        self.patiences: dict[int, Distribution] = {}
+        self.balking_rules: dict[int, tuple[tuple[int, float, float], ...]] = {}
+        self.retrials: dict[int, Retrial] = {}
+        self.server_schedule: ServerSchedule | None = None
+        self.state: list[int] | None = None
+        self.started: list[int] | None = None  # how many of the jobs in `state` are admitted first
+        super().__init__(model, name)
+        self.station_index0 = len(model.stations)
+        model.stations.append(self)
+
+    @property
+    def station_index(self) -> int:
+        return self.station_index0 + 1
+
+    def __index__(self) -> int:
+        return self.station_index0
+
+    def _set_law(self, what: str, jobclass: JobClass, distribution: Any) -> None:
+        if not isinstance(distribution, Distribution):
+            distribution = as_distribution(self._label(what, jobclass), distribution)
+        self.laws[self._class(jobclass)] = distribution
+
+    def _law(self, jobclass: JobClass) -> Distribution:
+        return self.laws.get(self._class(jobclass), Disabled())
+
+    def set_state(self, state: Any) -> None:
+        """Set the jobs of each class here: where runs start, and what the `prob` getters ask about."""
+        label = self._label("the state")
+        jobs = [checks.count(label, jobs) for jobs in checks.array(label, state).ravel().tolist()]
+        if len(jobs) != len(self.model.classes):
+            raise InputError(f"{label} needs one count for each of {len(self.model.classes)} classes")
+        self.state, self.started = jobs, None
+
+    def state_prior(self) -> Floats:
+        """A station has one initial state, so its prior is [1]."""
+        return np.ones(1)
+
+    def set_state_prior(self, prior: Any) -> None:
+        if checks.array("prior", prior).ravel().tolist() != [1]:
+            raise UnsupportedError("pyline has no priors over several initial states; use set_state")
+
+
+class Source(Station):
+    """Where open jobs come from."""
+
+    node_type = NodeType.SOURCE
+    sched_strategy = SchedStrategy.EXT
+
+    def set_arrival(self, jobclass: JobClass, distribution: Any) -> None:
+        self._set_law("the arrival process", jobclass, distribution)
+
+    def arrival(self, jobclass: JobClass) -> Distribution:
+        return self._law(jobclass)
+
+    arrival_process = arrival
+
+
+class Queue(Station):
+    """Servers and a waiting room. Capacities and queue lengths count the jobs in service too."""
+
+    node_type = NodeType.QUEUE
+
+    def __init__(self, model: Network, name: str, sched_strategy: SchedStrategy = SchedStrategy.FCFS) -> None:
+        self.set_sched_strategy(sched_strategy)
+        super().__init__(model, name)
+        if self.sched_strategy is SchedStrategy.INF:
+            self.number_of_servers = inf
+
+    def set_sched_strategy(self, strategy: SchedStrategy) -> None:
+        strategy = member("sched_strategy", strategy, SchedStrategy)
+        if strategy not in DISCIPLINES or strategy is SchedStrategy.EXT:
+            raise UnsupportedError(f"pyline has no {strategy.name} scheduling for a Queue")
+        self.sched_strategy = strategy
+
+    def set_service(self, jobclass: JobClass, distribution: Any, weight: float | None = None) -> None:
+        """Set a class's service law, and its weight under DPS or GPS."""
+        self._set_law("the service", jobclass, distribution)
+        if weight is not None:
+            self.set_strategy_param(jobclass, weight)
+
+    def service(self, jobclass: JobClass) -> Distribution:
+        return self._law(jobclass)
+
+    service_process = service
+
+    def set_strategy_param(self, jobclass: JobClass, param: float) -> None:
+        self.weights[self._class(jobclass)] = checks.positive(self._label("the weight", jobclass), param)
+
+    def strategy_param(self, jobclass: JobClass) -> float:
+        return self.weights.get(self._class(jobclass), 1.0)
+
+    def set_number_of_servers(self, value: float) -> None:
+        """Set how many servers work. Under INF scheduling there is always one for each job."""
+        servers = checks.count_or_inf(self._label("the number of servers"), value, 1)
+        self.number_of_servers = inf if self.sched_strategy is SchedStrategy.INF else servers
+
+    def set_server_schedule(
+        self, breakpoints: Any, servers: Any, cyclic: bool = False, end_of_shift: str = "preemptive"
+    ) -> None:
+        """Have `servers[i]` on duty from `breakpoints[i]` to `breakpoints[i + 1]`; the first is 0.
+
+        Unless the schedule is `cyclic`, the last level stays. A server that goes off duty while busy
+        hands its job back ("preemptive") or finishes it ("exhaustive").
+        """
+        label = self._label("the server schedule")
+        times = checks.array(f"breakpoints of {label}", breakpoints, ndim=1)
+        levels = tuple(checks.count(f"servers of {label}", level) for level in np.ravel(servers).tolist())
+        if not levels or len(times) != len(levels) + 1 or times[0] != 0 or (np.diff(times) <= 0).any():
+            raise InputError(f"{label} needs breakpoints that rise from 0, one more than it has levels")
+        rule = checks.choice("end_of_shift", end_of_shift, ("preemptive", "exhaustive"))
+        self.server_schedule = ServerSchedule(tuple(times.tolist()), levels, bool(cyclic), rule)
+        self.number_of_servers = max(*levels, 1)
+
+    def set_capacity(self, capacity: float) -> None:
+        """Limit the jobs present. An open job that finds no room is lost; a closed one stays upstream."""
+        self.capacity = checks.count_or_inf(self._label("the capacity"), capacity)
+
+    def set_class_capacity(self, jobclass: JobClass, capacity: float) -> None:
+        limit = checks.count_or_inf(self._label("the capacity", jobclass), capacity)
+        self.class_capacities[self._class(jobclass)] = limit
+
+    def class_capacity(self, jobclass: JobClass) -> float:
+        return self.class_capacities.get(self._class(jobclass), inf)
+
+    def set_drop_rule(self, jobclass: JobClass, rule: DropStrategy) -> None:
+        """Accept the rule that pyline applies anyway (see `set_capacity`), and refuse the others."""
+        rule = member("rule", rule, DropStrategy)
+        is_open = self.model.classes[self._class(jobclass)].population == inf
+        if rule not in ([DropStrategy.DROP] if is_open else [DropStrategy.RSRD, DropStrategy.WAITQ]):
+            raise UnsupportedError(
+                f"pyline cannot apply {self._label(f'the drop rule {rule.name}', jobclass)}: "
+                "open jobs are dropped (DROP) and closed jobs stay upstream (RSRD)"
+            )
+
+    def set_load_dependence(self, alpha: Any) -> None:
+        """Multiply the service speed by `alpha[n - 1]` with n jobs present; the last factor holds beyond."""
+        label = self._label("the load dependence")
+        factors = checks.array(label, alpha).flatten()
+        if not factors.size or (factors <= 0).any():
+            raise InputError(f"{label} needs one or more factors, all positive")
+        self.load_dependence = factors
+
+    def set_patience(self, jobclass: JobClass, distribution: Any) -> None:
+        """Let a waiting job leave the network once it has waited for a time of this law."""
+        self.patiences[self._class(jobclass)] = as_distribution(
+            self._label("patience", jobclass), distribution
+        )
+
+    def patience(self, jobclass: JobClass) -> Distribution | None:
+        return self.patiences.get(self._class(jobclass))
+
+    def set_balking(self, jobclass: JobClass, strategy: BalkingStrategy, thresholds: Iterable[Any]) -> None:
+        """Lose an arrival with probability p if it sees low to high jobs, for the first such (low, high, p)."""
+        strategy = member("strategy", strategy, BalkingStrategy)
+        if strategy is not BalkingStrategy.QUEUE_LENGTH:
+            raise UnsupportedError(f"pyline has no {strategy.name} balking; use QUEUE_LENGTH")
+        label = self._label("balking", jobclass)
+        rules = []
+        for rule in thresholds:
+            if np.shape(rule) != (3,):
+                raise InputError(f"{label} needs thresholds (low, high, probability), not {rule!r}")
+            low = checks.count(f"low of {label}", rule[0])
+            high = checks.count_or_inf(f"high of {label}", rule[1], low)
+            rules.append((low, high, checks.probability(f"the probability of {label}", rule[2])))
+        self.balking_rules[self._class(jobclass)] = tuple(rules)
+
+    def set_retrial(self, jobclass: JobClass, delay_distribution: Any, max_attempts: int = -1) -> None:
+        """Send a job that finds every server busy to an orbit, from which it tries again after each delay.
+
+        With `max_attempts` of -1 it never gives up. The queue length and the capacity include the orbit.
+        """
+        delay = as_distribution(self._label("the retrial delay", jobclass), delay_distribution)
+        attempts = inf if max_attempts == -1 else checks.count_or_inf("max_attempts", max_attempts)
+        self.retrials[self._class(jobclass)] = Retrial(delay, attempts)
+
+    def set_orbit(self, jobclass: JobClass, retrial_distribution: Any) -> None:
+        self.set_retrial(jobclass, retrial_distribution)
+
+
+class Delay(Queue):
+    """A station with a server for every job."""
+
+    node_type = NodeType.DELAY
+
+    def __init__(self, model: Network, name: str) -> None:
+        super().__init__(model, name, SchedStrategy.INF)

@@ -1,0 +1,128 @@
+"""Which queues provably grow without bound, by the traffic equations with overloaded stations throttled."""
+
+from math import inf
+
+import numpy as np
+
+from pyline.checks import Floats
+from pyline.distributions import NHPP, Markovian
+from pyline.model.compiler import is_exponential
+from pyline.model.constants import RoutingStrategy
+from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
+from pyline.model.struct import Feature, NetworkStruct
+
+_ROUNDING = 1e-10
+_MAX_STEPS = 100_000
+_BLIND_TO_SIZE = (Order.OLDEST, Order.NEWEST, Order.RANDOM, Order.SHORTEST_MEAN, Order.LONGEST_MEAN)
+
+
+def unstable_queues(sn: NetworkStruct) -> np.ndarray:
+    """Return [M, K], true where the mean number of jobs is certainly infinite."""
+    unstable = np.zeros((sn.nstations, sn.nclasses), bool)
+    if not sn.arrival_rates.any():
+        return unstable
+    speeds = np.array([_long_run_speed(sn, station) for station in range(sn.nstations)])
+    nominal_load = (sn.visits * sn.arrival_rates[sn.chain_of] * sn.means).sum(axis=1)
+    if (nominal_load < speeds * (1 - _ROUNDING)).all():
+        return unstable
+    loads = _certain_arrivals(sn, speeds) * sn.means
+    # At a load of exactly 1 it takes randomness to make a queue grow.
+    is_random = all(law.scv != 0 for i, r in sn.laws if sn.is_source[i] for law in [sn.laws[i, r]])
+    margin = 1 - _ROUNDING if is_random else 1 + _ROUNDING
+    for station in np.flatnonzero(loads.sum(axis=1) >= speeds * margin).tolist():
+        unstable[station, _starved_classes(sn, station, loads[station], speeds[station] * margin)] = True
+    return unstable
+
+
+def _long_run_speed(sn: NetworkStruct, station: int) -> float:
+    """The work done per unit of time under a long queue; infinite where that is not known."""
+    discipline = DISCIPLINES[sn.sched[station]]
+    laws = [sn.laws[station, jobclass] for jobclass in sn.classes_at[station]]
+    servers = sn.nservers[station]
+    one_at_a_time = servers == 1 and discipline == (
+        discipline.order,
+        Preemption.NEVER,
+        Sharing.NONE,
+        discipline.priorities,
+    )
+    if (
+        sn.is_source[station]
+        or (not one_at_a_time and any(isinstance(law, Markovian) and not law.is_renewal for law in laws))
+        or (discipline.preemption is Preemption.RESAMPLE and not all(map(is_exponential, laws)))
+    ):
+        return inf
+    if schedule := sn.schedules.get(station):
+        if schedule.cyclic and schedule.end_of_shift == "exhaustive":
+            return inf
+        on_average = np.average(schedule.servers, weights=np.diff(schedule.breakpoints))
+        servers = on_average if schedule.cyclic else schedule.servers[-1]
+    return servers * sn.load_dependence.get(station, [1.0])[-1]
+
+
+def _may_lose(sn: NetworkStruct, pair: tuple[int, int]) -> bool:
+    gives_up = pair in sn.retrial and sn.retrial[pair].max_attempts < inf
+    return (
+        gives_up or min(sn.cap[pair[0]], sn.classcap[pair]) < inf or pair in sn.patience or pair in sn.balking
+    )
+
+
+def _certain_arrivals(sn: NetworkStruct, speeds: Floats) -> Floats:
+    """Return [M, K] rates of open jobs that certainly come and stay; flows that may be lost count as 0."""
+    pairs = [pair for pair in sn.laws if sn.njobs[pair[1]] == inf]
+    index = {pair: position for position, pair in enumerate(pairs)}
+    stations, classes = np.array(pairs).T
+    steps = [(index[a], index[b], p) for a in pairs for b, p in sn.station_routes[a].items()]
+    origins, targets = np.array([step[:2] for step in steps], int).reshape(-1, 2).T
+    chances = np.array([step[2] for step in steps])
+    work, external = sn.means[stations, classes], sn.rates[stations, classes] * sn.is_source[stations]
+
+    def settle(passing: Floats | None, kept: Floats) -> tuple[Floats, Floats]:
+        """Raise the flows to their fixed point. With no `passing` given, a station passes what it can."""
+        flow = np.zeros(len(pairs))
+        for _ in range(_MAX_STEPS):
+            load = np.bincount(stations, flow * work, sn.nstations)
+            share = np.divide(speeds, load, out=np.ones(len(load)), where=load > speeds)[stations]
+            leaving = flow * (share if passing is None else passing)
+            previous, flow = (
+                flow,
+                kept * (external + np.bincount(targets, leaving[origins] * chances, len(pairs))),
+            )
+            if np.allclose(flow, previous, rtol=1e-14, atol=0):
+                break
+        return flow, share
+
+    _, passing = settle(None, np.ones(len(pairs)))
+    # Only first come, first served is known to throttle all classes alike.
+    alike = [len(sn.classes_at[i]) == 1 or DISCIPLINES[sn.sched[i]] == DISCIPLINES[0] for i in stations]
+    passing = np.where((passing == 1) | alike, passing, 0.0)
+    uncertain = _chosen_by_queue_length(sn)
+    kept = [not (_may_lose(sn, pair) or pair in uncertain or _ends(sn.laws[pair])) for pair in pairs]
+    arrivals = np.zeros((sn.nstations, sn.nclasses))
+    arrivals[stations, classes] = settle(passing, np.array(kept, float))[0]
+    return arrivals
+
+
+def _ends(law: object) -> bool:
+    return isinstance(law, NHPP) and not law.cyclic
+
+
+def _chosen_by_queue_length(sn: NetworkStruct) -> set[tuple[int, int]]:
+    if Feature.JSQ not in sn.features:
+        return set()
+    routes = (route for route in sn.routes.values() if route.strategy is RoutingStrategy.JSQ)
+    return {(sn.node_to_station[node], jobclass) for route in routes for node, jobclass in route.targets}
+
+
+def _starved_classes(sn: NetworkStruct, station: int, loads: Floats, speed: float) -> list[int]:
+    discipline, weights = DISCIPLINES[sn.sched[station]], sn.schedparam[station]
+    starved = []
+    for level in sn.priority_levels(station):
+        waiting = sorted((r for r in level if loads[r] > 0), key=lambda r: loads[r] / weights[r])
+        if discipline.sharing is Sharing.CLASS_WEIGHTS:  # a class that needs less than its share is safe
+            while waiting and loads[waiting[0]] < speed * weights[waiting[0]] / weights[waiting].sum():
+                speed -= loads[waiting.pop(0)]
+        speed -= loads[waiting].sum()
+        if speed <= 0:
+            by_size = discipline.order not in _BLIND_TO_SIZE and len(level) > 1
+            starved += [r for r in waiting if not by_size or isinstance(sn.laws[station, r], Markovian)]
+    return starved

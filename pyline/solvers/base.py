@@ -1,0 +1,267 @@
+"""What all solvers share: options, the refusal of what they cannot handle, and the public getters.
+
+A solver declares its `methods`, `features` and `disciplines`, and implements `_solve`. It may also
+implement `_transient`, `_probability` and `_response_curves`, which the other getters rest on.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Collection, Mapping
+from math import inf
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pyline import checks
+from pyline.checks import Floats
+from pyline.errors import InputError, UnsupportedError
+from pyline.lazy import LazyModule
+from pyline.model import GlobalConstants, Network, NetworkStruct, SchedStrategy, Station, VerboseLevel
+from pyline.model.constants import member
+from pyline.model.struct import Feature
+from pyline.solvers.getters import MeanGetters
+from pyline.solvers.options import SolverOptions
+from pyline.solvers.results import Averages, Curves, Transients, listed_curves, nested_curves
+
+java = LazyModule("pyline.java")
+
+MAX_TIME_POINTS = 100_000
+
+
+def objection(
+    sn: NetworkStruct, features: Collection[Feature], disciplines: Collection[SchedStrategy]
+) -> str | None:
+    """Name the first thing in the model that is not among these features and disciplines."""
+    for station, strategy in enumerate(sn.sched):
+        if strategy not in disciplines and strategy is not SchedStrategy.EXT and sn.classes_at[station]:
+            return f"{strategy.name} scheduling {sn.where(station)}"
+    return next(
+        (f"{feature} {place}" for feature, place in sn.features.items() if feature not in features), None
+    )
+
+
+class Solver(MeanGetters):
+    """`Solver(model, options...)` takes keywords, after at most one method name, SolverOptions or dict.
+
+    It solves when a result is first asked for, and keeps that result until `reset()`.
+    """
+
+    name: ClassVar[str]
+    methods: ClassVar[tuple[str, ...]] = ("default",)
+    features: ClassVar[Collection[Feature]] = ()
+    disciplines: ClassVar[Collection[SchedStrategy]] = ()
+    defaults: ClassVar[Mapping[str, Any]] = {}  # where they differ from SolverOptions()
+    nests_curves: ClassVar[bool] = True  # which of LINE's two shapes `cdf_respt` has
+    time_points: ClassVar[int] = 201  # of transient results, unless `timestep` is given
+
+    def __init__(self, model: Network, options: Any = None, **keywords: Any) -> None:
+        if not isinstance(model, Network):
+            raise InputError(f"model must be a Network, not {model!r}")
+        self.model = model
+        self.options = self.default_options()
+        if isinstance(options, Solver):
+            self.init_from_solver(options)
+        for name, value in (self._as_keywords(options) | keywords).items():
+            self.options[name] = value
+        self._method()
+        self._cache: dict[str, Any] = {}
+
+    def _as_keywords(self, options: Any) -> dict[str, Any]:
+        if options is None or isinstance(options, Solver):
+            return {}
+        if isinstance(options, str):
+            return {"method": options}
+        if isinstance(options, SolverOptions):
+            return {"seed": options.seed, **vars(options), "config": dict(options.config)}
+        if isinstance(options, Mapping):
+            return dict(options)
+        raise InputError(f"options must be a method name, SolverOptions or a dict, not {options!r}")
+
+    def __repr__(self) -> str:
+        return f"{self.name}({self.model.name!r}, method={self.options.method!r})"
+
+    @classmethod
+    def default_options(cls) -> SolverOptions:
+        return SolverOptions(**cls.defaults)
+
+    @classmethod
+    def list_valid_methods(cls) -> list[str]:
+        return list(cls.methods)
+
+    @classmethod
+    def supports(cls, model: Network) -> bool:
+        return objection(model.struct(), cls.features, cls.disciplines) is None
+
+    def reset(self) -> None:
+        """Forget the results, so that the next getter sees the model as it is then."""
+        self._cache = {}
+
+    def init_from_solver(self, solver: Solver) -> None:
+        """Start from another solver's mean queue lengths, rounded so that closed populations are kept."""
+        qlen = checks.array("the other solver's queue lengths", solver.avg_qlen())
+        jobs = np.zeros(qlen.shape)
+        for chain in solver.sn.inchain:
+            running = np.round(np.cumsum(qlen[:, chain]))
+            jobs[:, chain] = np.diff(running, prepend=0).reshape(len(qlen), -1)
+        self.options.init_sol = jobs.ravel()
+
+    def _method(self) -> str:
+        """The method that was asked for, in lower case."""
+        method = str(self.options.method).lower()
+        if method not in self.methods:
+            known = ", ".join(self.methods)
+            raise UnsupportedError(f"{self.name} has no method {self.options.method!r}; it has {known}")
+        return method
+
+    @property
+    def sn(self) -> NetworkStruct:  # type: ignore[override]
+        """The model as it was when first needed, checked against what this solver supports."""
+        if "sn" not in self._cache:
+            sn = self.model.struct()
+            if self.options.init_sol is not None:
+                sn = _with_initial_state(sn, self.options.init_sol)
+            if self.options.lang != "java":
+                self._check(sn)
+            self._cache["sn"] = sn
+        return self._cache["sn"]
+
+    def _check(self, sn: NetworkStruct) -> None:
+        if problem := objection(sn, self.features, self.disciplines):
+            raise UnsupportedError(f"{self.name} cannot handle {problem}; LDES can, and AUTO picks a solver")
+
+    @property
+    def result(self) -> Averages:  # type: ignore[override]
+        """The steady-state means, with the `method` that ran and whether it is `exact`."""
+        if "result" not in self._cache:
+            started = time.perf_counter()
+            in_java = checks.choice("lang", self.options.lang, ("python", "java")) == "java"
+            result = self._cache["result"] = self._solve_in_java() if in_java else self._solve()
+            kind = "exact" if result.exact else "simulated" if result.half_widths else "approximate"
+            facts = "; ".join(filter(None, [f"method {result.method}", kind, result.note]))
+            self._say(f"{self.name} analysis [{facts}] took {time.perf_counter() - started:.3g} s")
+        return self._cache["result"]
+
+    def run_analyzer(self) -> Solver:
+        self.result  # noqa: B018
+        return self
+
+    def has_results(self) -> bool:
+        return "result" in self._cache
+
+    def _say(self, line: str) -> None:
+        level = GlobalConstants.verbose if self.options.verbose is None else self.options.verbose
+        if member("verbose", level, VerboseLevel):
+            print(line)
+
+    def _solve(self) -> Averages:
+        raise self._lacks("steady-state means", "any of its subclasses")
+
+    def _solve_in_java(self) -> Averages:
+        qlen, util, respt, tput, arvr, _ = java.solve(self.sn, self.name, self.options)
+        return Averages(qlen, util, tput, arvr, self.options.method, False, "by LINE's jar", respt)
+
+    def _lacks(self, what: str, instead: str) -> UnsupportedError:
+        return UnsupportedError(f"{self.name} does not give {what}; use {instead}")
+
+    def _python_only(self, getter: str) -> None:
+        if self.options.lang != "python":
+            raise UnsupportedError(f"lang={self.options.lang!r} gives steady-state means only, not {getter}")
+
+    # Transients
+
+    def tran_avg(self, *_handles: Any) -> Transients:
+        """Mean queue length, utilisation and throughput over `timespan`, from the initial state at its start."""
+        self._python_only("tran_avg")
+        if self.options.timespan is None or np.shape(self.options.timespan) != (2,):
+            raise InputError("tran_avg needs the option timespan=[start, end]")
+        start, end = checks.array("timespan", self.options.timespan, minimum=0).tolist()
+        if end <= start:
+            raise InputError(f"timespan must end after it starts, not {self.options.timespan!r}")
+        points = self.time_points
+        if self.options.timestep is not None:
+            points = max(2, round((end - start) / checks.positive("timestep", self.options.timestep)) + 1)
+        if points > MAX_TIME_POINTS:
+            raise InputError(f"timestep gives {points:,} times; the limit is {MAX_TIME_POINTS:,}")
+        elapsed = np.linspace(0, end - start, points)
+        return Transients.of(start + elapsed, self._transient(elapsed))
+
+    def _transient(self, times: Floats) -> Floats:
+        """Return [times, 3, M, K]: QLen, Util and Tput at these evenly spaced times from 0."""
+        raise self._lacks("transient results", "CTMC, FLD or a simulator")
+
+    # State probabilities
+
+    def prob_aggr(self, node: Station | str | int, state: Any = None) -> Any:
+        """The steady-state probability that a station holds these jobs per class, by default its set state."""
+        self._python_only("state probabilities")
+        is_index = isinstance(node, (int, np.integer))
+        station = checks.count("node", node) if is_index else self.model.station_index(node) - 1  # type: ignore[arg-type]
+        if station >= self.sn.nstations:
+            raise InputError(f"node is {station}, but there are {self.sn.nstations} stations, counted from 0")
+        if state is None:
+            state = self.model.stations[station].state or self.model.struct().initial_state()[station]
+        jobs = tuple(checks.count("state", count) for count in np.ravel(state).tolist())
+        if len(jobs) != self.sn.nclasses:
+            raise InputError(f"state needs one count for each of {self.sn.nclasses} classes")
+        return self._probability({station: jobs})
+
+    def prob_sys_aggr(self) -> Any:
+        """The steady-state probability that all stations hold the jobs per class that are set on the model."""
+        self._python_only("state probabilities")
+        state = self.model.struct().initial_state().tolist()
+        return self._probability({i: tuple(jobs) for i, jobs in enumerate(state) if not self.sn.is_source[i]})
+
+    def prob(self, node: Station | str | int, state: Any = None) -> Any:
+        """The same as `prob_aggr`, since a state that is set on a model gives no phases or order."""
+        return self.prob_aggr(node, state)
+
+    def prob_sys(self) -> Any:
+        """The same as `prob_sys_aggr`."""
+        return self.prob_sys_aggr()
+
+    def _probability(self, state: dict[int, tuple[int, ...]]) -> Any:
+        """Return the probability that each of these stations holds these jobs per class."""
+        raise self._lacks("state probabilities", "CTMC, NC or a simulator")
+
+    # Response times
+
+    def cdf_respt(self, *_handles: Any) -> list[Any]:
+        """The distribution of the response time per visit, for each station and class."""
+        curves = self._curves()
+        return nested_curves(curves, self.sn.classcap.shape) if self.nests_curves else listed_curves(curves)
+
+    def perct_respt(self, percentiles: Any = (50, 90, 95, 99)) -> Floats:
+        """Return [M, K, percentiles] response times; percentiles are between 0 and 100."""
+        levels = checks.array("percentiles", percentiles, ndim=1, minimum=0) / 100
+        if (levels >= 1).any():
+            raise InputError(f"percentiles must be below 100, not {percentiles!r}")
+        table = np.zeros((self.sn.nstations, self.sn.nclasses, len(levels)))
+        for pair, (times, probabilities) in self._curves().items():
+            table[pair] = np.interp(levels, probabilities, times, right=inf)
+        return table
+
+    def _curves(self) -> Curves:
+        self._python_only("response-time distributions")
+        if "curves" not in self._cache:
+            self._cache["curves"] = self._response_curves()
+        return self._cache["curves"]
+
+    def _response_curves(self) -> Curves:
+        raise self._lacks("response-time distributions", "LDES or FLD")
+
+
+def _with_initial_state(sn: NetworkStruct, init_sol: Any) -> NetworkStruct:
+    jobs = checks.array("init_sol", init_sol, minimum=0)
+    if jobs.size != sn.nstations * sn.nclasses:
+        raise InputError(f"init_sol needs {sn.nstations} stations by {sn.nclasses} classes of job counts")
+    rows = jobs.reshape(sn.nstations, sn.nclasses).tolist()
+    state = {
+        i: tuple(checks.count("init_sol", n) for n in rows[i]) for i in np.flatnonzero(~sn.is_source).tolist()
+    }
+    for station, counts in state.items():
+        for jobclass in np.flatnonzero(counts).tolist():
+            if (station, jobclass) not in sn.laws:
+                raise InputError(f"init_sol places jobs {sn.where(station, jobclass)}, where they never come")
+    return dataclasses.replace(sn, given_state=state, given_started={})

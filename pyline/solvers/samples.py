@@ -1,0 +1,73 @@
+"""Sample paths of a network."""
+
+from __future__ import annotations
+
+import dataclasses
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyline import checks
+from pyline.checks import Floats, Ints
+from pyline.errors import LimitError
+from pyline.model import NetworkStruct
+from pyline.sim import observe
+from pyline.sim.replications import seeds
+from pyline.sim.runs import ARRIVAL, StartRun
+from pyline.solvers.options import SolverOptions
+
+MAX_PATH_CELLS = 250_000_000  # events x stations x classes
+_KIND_NAMES = ("ARV", "DEP", "RENEGE")
+
+
+class Event(NamedTuple):
+    """A job joins ("ARV") or leaves ("DEP", "RENEGE") a node. Indices count from 0."""
+
+    t: float
+    node: int
+    jobclass: int
+    event: str
+
+
+@dataclasses.dataclass(eq=False)
+class SamplePath:
+    """`state` holds from each time in `t` to the next: an array of times by classes, or one per station.
+
+    The fields can also be read as items, with `states` for `state`.
+    """
+
+    t: Floats
+    state: list[Ints] | Ints
+    event_columns: tuple[np.ndarray, ...] = dataclasses.field(repr=False)  # time, node, class, kind
+    isaggregate: bool = True
+
+    @cached_property
+    def event(self) -> list[Event]:
+        rows = zip(*(column.tolist() for column in self.event_columns), strict=True)
+        return [Event(time, node, jobclass, _KIND_NAMES[kind]) for time, node, jobclass, kind in rows]
+
+    def at(self, station: int) -> SamplePath:
+        return dataclasses.replace(self, state=self.state[station])
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, "state" if name == "states" else name)
+
+
+def sample_path(sn: NetworkStruct, start: StartRun, options: SolverOptions, events: int | None) -> SamplePath:
+    """Simulate until there are `events` states, the initial one included, or nothing more can happen."""
+    count = checks.count("num_events", (options.samples or 10_000) if events is None else events, 1)
+    if count * sn.nstations * sn.nclasses > MAX_PATH_CELLS:
+        raise LimitError(f"a sample path may hold up to {MAX_PATH_CELLS:,} counts; ask for fewer events")
+    initial, trace = observe.path(start, seeds(options.seed, 1)[0], count - 1)
+    all_stations, all_classes = np.array(list(sn.laws), int).reshape(-1, 2).T
+    stations, classes = all_stations[trace.pair], all_classes[trace.pair]
+    times, rows = np.unique(np.append(0.0, trace.time), return_inverse=True)
+    state = np.zeros((sn.nstations, len(times), sn.nclasses), np.int64)
+    state[all_stations, 0, all_classes] = initial
+    np.add.at(state, (stations, rows[1:], classes), np.where(trace.kind == ARRIVAL, 1, -1))
+    state[sn.is_source] = 0
+    nodes = np.array(sn.station_to_node)[stations]
+    return SamplePath(
+        times, list(np.cumsum(state, axis=1, out=state)), (trace.time, nodes, classes, trace.kind)
+    )
