@@ -25,6 +25,7 @@ def simulate(
     discipline: str | SchedStrategy = "FCFS",
     *,
     capacity: float = inf,
+    waiting_room: float = inf,
     patience: ArrayLike | None = None,
     priorities: ArrayLike | None = None,
     weights: ArrayLike | None = None,
@@ -43,8 +44,8 @@ def simulate(
         `times[i]`, none before the first time, and the last level stays.
     discipline
         The name of a `SchedStrategy`, such as "FCFS", "SRPT" or "PS".
-    capacity
-        The most jobs present, waiting or in service. An arrival that finds so many is blocked.
+    capacity, waiting_room
+        An arrival is blocked if it finds `capacity` jobs present, or `waiting_room` more jobs than servers.
     patience
         How long each job will wait in all; the time runs only while it is not being served.
     priorities, weights, classes
@@ -73,8 +74,8 @@ def simulate(
     limits = None if patience is None else _patience(patience, len(arrivals))
     kinds = _classes(strategy, rule, demands, priorities, weights, classes)
     rng = seed if isinstance(seed, np.random.Generator) else generator(seeds(seed, 1)[0])
-    room = checks.count_or_inf("capacity", capacity)
-    return JobPath(arrivals, demands, replay(arrivals, demands, limits, kinds, rule, shifts, room, rng))
+    room = checks.count_or_inf("capacity", capacity), checks.count_or_inf("waiting_room", waiting_room)
+    return JobPath(arrivals, demands, replay(arrivals, demands, limits, kinds, rule, shifts, *room, rng))
 
 
 def trace_discipline(discipline: Any) -> tuple[SchedStrategy, Discipline]:

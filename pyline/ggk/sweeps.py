@@ -145,7 +145,7 @@ def sweep(
     executor: Executor | None = None,
     workers: int | None = None,
 ) -> Sweep:
-    """Simulate each discipline at each load and number of servers. Within a replication all see the same jobs.
+    """Simulate each discipline at each load and number of servers. In a replication all see the same jobs.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""Drives the compiled loop in short bursts, and between them gives it rows, random values and an empty log."""
+"""Drives the compiled loop in short bursts, between which it gets rows, random values and an empty log."""
 
 from collections.abc import Callable, Sequence
 from math import inf, nan

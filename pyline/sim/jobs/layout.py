@@ -46,7 +46,7 @@ def uses_weights(discipline: Discipline) -> bool:
 
 def new_stations(count: int) -> Rows:
     stations = np.zeros(count, STATION)
-    stations["speed"], stations["shift_time"] = 1, inf
+    stations["speed"], stations["shift_time"], stations["waiting_room"] = 1, inf, UNLIMITED
     return stations
 
 

@@ -83,6 +83,7 @@ STATION = _record(
     exhaustive=bool,  # a server finishes its job when its shift ends
     servers=int,
     capacity=int,
+    waiting_room=int,  # a second limit, which follows the number of servers
     speeds=int,  # where the speeds with 1, 2, ... jobs start in `numbers`
     speed_count=int,
     shifts=int,  # where the (time, servers) pairs of a cycle start in `numbers`

@@ -57,11 +57,13 @@ def replay(
     discipline: Discipline,
     shifts: Shifts,
     capacity: float,
+    waiting_room: float,
     rng: np.random.Generator,
 ) -> Replay:
     supply, count = Supply(rng), len(classes.priorities)
     stations = layout.new_stations(1)
     layout.set_discipline(stations[0], discipline, shifts.servers[0], capacity)
+    stations["waiting_room"] = layout.whole(waiting_room)
     if len(shifts.servers) > 1:
         layout.set_schedule(stations[0], supply, shifts.starts, shifts.servers, inf, shifts.end_of_shift)
 

@@ -71,7 +71,8 @@ def admit(sim: Simulation, station: Row, index: int, rng: Generator) -> int:
     if cell.patience_law != NONE:
         job.patience = draw(control, sim.numbers, sim.laws[cell.patience_law], rng)
     outcome = JOINED
-    if not cell.closed and (station.jobs >= station.capacity or cell.jobs >= cell.capacity):
+    is_full = station.jobs >= station.capacity or station.jobs - station.servers >= station.waiting_room
+    if (is_full or cell.jobs >= cell.capacity) and not cell.closed:
         outcome = BLOCKED
     elif cell.balking != cell.balking_end and _balks(sim.numbers, cell, station.jobs, rng):
         outcome = BALKED
