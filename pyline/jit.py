@@ -13,6 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
+import numpy as np
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
@@ -37,6 +39,11 @@ def jitable(function: Any = None, /, **options: Any) -> Any:
 # For event loops. Without reference counting, passing arrays around is free, but nothing may allocate.
 hot = jitable(_nrt=False, forceinline=True)
 cold = jitable(_nrt=False)
+
+
+def record(**fields: str) -> np.dtype:
+    """The type of a table whose rows kernels read as `row.field`."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 def _source_digest(module_name: str) -> str:

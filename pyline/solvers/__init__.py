@@ -2,6 +2,10 @@
 
 from pyline.solvers.base import Solver
 from pyline.solvers.options import SolverOptions
+from pyline.solvers.ssa import SSA
 from pyline.solvers.tables import IndexedTable, tget
 
-__all__ = ["IndexedTable", "Solver", "SolverOptions", "tget"]
+SolverSSA = SSA
+SolverSSAOptions = SolverOptions
+
+__all__ = ["SSA", "IndexedTable", "Solver", "SolverOptions", "SolverSSA", "SolverSSAOptions", "tget"]

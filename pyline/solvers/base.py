@@ -119,6 +119,10 @@ class Solver(MeanGetters):
     def sn(self) -> NetworkStruct:  # type: ignore[override]
         """The model as it was when first needed, checked against what this solver supports."""
         if "sn" not in self._cache:
+            if str(self.options.arith or "double").lower() != "double":
+                raise UnsupportedError(
+                    f"{self.name} has only double arithmetic, not arith={self.options.arith!r}"
+                )
             sn = self.model.struct()
             if self.options.init_sol is not None:
                 sn = _with_initial_state(sn, self.options.init_sol)

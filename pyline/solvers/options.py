@@ -12,6 +12,7 @@ class SolverOptions(Spelled):
 
     method: str = "default"
     lang: str = "python"  # "java" solves in LINE's jar
+    arith: str | None = "double"  # the only arithmetic that pyline has
     verbose: Any = None  # a VerboseLevel or a bool; None follows GlobalConstants
     timespan: Any = None  # (start, end) of transient results
     timestep: float | None = None
