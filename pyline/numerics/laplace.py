@@ -1,6 +1,7 @@
 """Numerical inversion of Laplace transforms, by the Euler method of Abate and Whitt (1995)."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import comb, exp
 from typing import Any
 
@@ -11,8 +12,19 @@ from pyline.errors import ToleranceError
 
 MAX_TERMS = 1 << 15
 _DAMPING = 25.0  # aliasing adds exp(-25) of the function; rounding is amplified by exp(12.5)
-_AVERAGED = 16
-_EULER_WEIGHTS = np.array([comb(_AVERAGED, k) for k in range(_AVERAGED + 1)]) / 2.0**_AVERAGED
+_EULER_ORDER = 16
+
+
+@lru_cache(maxsize=64)
+def _taper(terms: int) -> Floats:
+    """Weights that fade out the last half of a series.
+
+    Euler's binomial average sums the alternating tail; the wide window keeps distant jumps from ringing.
+    """
+    binomial = [comb(_EULER_ORDER, k) for k in range(_EULER_ORDER + 1)]
+    window = np.convolve(binomial, np.kaiser(max(terms // 2 - _EULER_ORDER, 1), 25))
+    fading = window.cumsum()[::-1] / window.sum()
+    return np.concatenate([np.ones(terms - len(fading)), fading])
 
 
 def invert(transform: Callable[[Any], Any], times: Any, tolerance: Any = 1e-9, terms: int = 48) -> Floats:
@@ -34,18 +46,18 @@ def invert(transform: Callable[[Any], Any], times: Any, tolerance: Any = 1e-9, t
             exp(_DAMPING / 2) * signs / times
         )
 
-    terms = max(terms, 2 * _AVERAGED)
-    sums = series(0, terms).cumsum(axis=-1)
+    terms = max(terms, 2 * _EULER_ORDER)
+    values = series(0, terms)
     while True:
-        rough, value = (
-            sums[..., stop - _AVERAGED - 1 : stop] @ _EULER_WEIGHTS for stop in (terms * 2 // 3, terms)
-        )
-        if (np.abs(value - rough) <= tolerance).all():
+        fewer = terms * 3 // 4
+        value = values @ _taper(terms)
+        error = np.abs(value - values[..., :fewer] @ _taper(fewer))
+        if (error <= tolerance).all():
             return value
         if terms >= MAX_TERMS or not np.isfinite(value).all():
             raise ToleranceError(
-                f"the Laplace inversion is still uncertain by {np.abs(value - rough).max():.1g} after "
-                f"{terms} terms; the function may jump at one of the times asked for"
+                f"the Laplace inversion is still uncertain by {error.max():.1g} after {terms} terms; "
+                "the function may jump at one of the times asked for"
             )
-        sums = np.concatenate([sums, sums[..., -1:] + series(terms, 2 * terms).cumsum(axis=-1)], axis=-1)
+        values = np.concatenate([values, series(terms, 2 * terms)], axis=-1)
         terms *= 2

@@ -20,6 +20,7 @@ from pyline.numerics.markov_transient import distributions_at
 MAX_ELIMINATED_STATES = 200  # a sparse chain up to this size is solved as a dense one
 _BLOCK = 32
 _RESCALE_ABOVE = 1e100
+_SEVERAL_CLASSES = "the chain has several closed classes of states, so no single steady state"
 
 
 def stationary(generator: Any) -> Floats:
@@ -33,17 +34,17 @@ def stationary(generator: Any) -> Floats:
     array([0.75, 0.25])
     """
     rates = _off_diagonal(generator)
-    if isinstance(rates, np.ndarray) and (found := eliminate(rates)) is not None:
-        return found
-    rates = sparse.csr_array(rates)
+    if isinstance(rates, np.ndarray):
+        return eliminate(rates)
+    if rates.shape[0] <= MAX_ELIMINATED_STATES:
+        return eliminate(rates.toarray())
     states = closed_class(rates)
     if states is None:
-        raise InputError("the chain has several closed classes of states, so no single steady state")
+        raise InputError(_SEVERAL_CLASSES)
+    if len(states) == rates.shape[0]:
+        return sparse_stationary(rates)
     distribution = np.zeros(rates.shape[0])
-    if len(states) < len(distribution):
-        rates = rates[states][:, states]
-    found = eliminate(rates.toarray()) if len(states) <= MAX_ELIMINATED_STATES else None
-    distribution[states] = sparse_stationary(rates) if found is None else found
+    distribution[states] = stationary(rates[states][:, states])
     return distribution
 
 
@@ -68,17 +69,36 @@ def transient(generator: Any, initial: Any, times: Any, rewards: Any = None) -> 
     return rows
 
 
-def eliminate(rates: Floats) -> Floats | None:
-    """Solve a dense chain without checks. Return None if some state cannot reach the first one."""
-    work = rates.copy()
-    size = len(work)
-    for stop in range(size, 1, -_BLOCK):
+def eliminate(rates: Floats) -> Floats:
+    """Return the stationary distribution of a dense chain, without checking its rates."""
+    size = len(rates)
+    if size == 1:
+        return np.ones(1)
+    if size == 2 and (total := rates[0, 1] + rates[1, 0]) > 0:
+        return np.array([rates[1, 0] / total, rates[0, 1] / total])
+    work, order = rates.copy(), np.arange(size)
+    if recurrent := _censor(work):  # the first state is left for good, so put this one first
+        order[[0, recurrent]] = recurrent, 0
+        work = rates[np.ix_(order, order)]
+        if _censor(work):
+            raise InputError(_SEVERAL_CLASSES)
+    weights = np.ones(size)
+    for state in range(1, size):
+        weights[state] = weight = weights[:state] @ work[:state, state]
+        if weight > _RESCALE_ABOVE:
+            weights[: state + 1] /= weight
+    return weights[order] / weights.sum()
+
+
+def _censor(work: Floats) -> int:
+    """Remove states from the last one down. Return the first that reaches no earlier one, or 0."""
+    for stop in range(len(work), 1, -_BLOCK):
         start = stop - _BLOCK if stop > 2 * _BLOCK else 0  # states before `start` are updated in one product
         for state in range(stop - 1, max(stop - _BLOCK, 1) - 1, -1):
             leaving = work[state, :state]
             total = leaving.sum()
             if not total > 0:
-                return None
+                return state
             entering = work[:state, state]
             entering /= total
             work[start:state, :state] += entering[start:, None] * leaving
@@ -86,12 +106,7 @@ def eliminate(rates: Floats) -> Floats | None:
                 work[:start, start:state] += entering[:start, None] * leaving[start:]
         if start:
             work[:start, :start] += work[:start, start:stop] @ work[start:stop, :start]
-    weights = np.ones(size)
-    for state in range(1, size):
-        weights[state] = weight = weights[:state] @ work[:state, state]
-        if weight > _RESCALE_ABOVE:
-            weights[: state + 1] /= weight
-    return weights / weights.sum()
+    return 0
 
 
 def _off_diagonal(generator: Any) -> Any:

@@ -22,3 +22,8 @@ def test_several_functions_at_once():
 def test_a_jump_is_refused():
     with pytest.raises(ToleranceError, match="jump"):
         invert(lambda s: np.exp(-s) / s, [1.0])
+
+
+def test_a_jump_nearby_does_not_ring():
+    found = invert(lambda s: np.exp(-s) / s, [0.5, 0.98, 1.02, 2])
+    np.testing.assert_allclose(found, [0, 0, 1, 1], atol=1e-8)
