@@ -63,6 +63,7 @@ _PLAIN = {
     "LRPT": Discipline(Order.LONGEST_REMAINING, Preemption.RESUME),
     "FB": Discipline(Order.LEAST_SERVED, Preemption.RESUME),
     "LAS": Discipline(Order.LEAST_SERVED, Preemption.RESUME),
+    "SETF": Discipline(Order.LEAST_SERVED, Preemption.RESUME),
     "FCFSPI": Discipline(Order.OLDEST, Preemption.RESAMPLE),
     "LCFSPI": Discipline(Order.NEWEST, Preemption.RESAMPLE),
     "PS": Discipline(sharing=Sharing.EQUAL),

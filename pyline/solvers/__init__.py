@@ -1,11 +1,29 @@
 """The solvers. Each declares what it supports and returns the same results."""
 
 from pyline.solvers.base import Solver
+from pyline.solvers.ctmc import CTMC
+from pyline.solvers.jmt import JMT
+from pyline.solvers.ldes import LDES, LDESOptions
 from pyline.solvers.options import SolverOptions
 from pyline.solvers.ssa import SSA
 from pyline.solvers.tables import IndexedTable, tget
 
+SolverJMT, SolverLDES = JMT, LDES
+SolverJMTOptions, SolverLDESOptions = SolverOptions, LDESOptions
 SolverSSA = SSA
-SolverSSAOptions = SolverOptions
+SolverCTMC = CTMC
+SolverCTMCOptions = SolverSSAOptions = SolverOptions
 
-__all__ = ["SSA", "IndexedTable", "Solver", "SolverOptions", "SolverSSA", "SolverSSAOptions", "tget"]
+__all__ = [
+    "CTMC",
+    "SolverCTMC",
+    "SolverCTMCOptions",
+    "SSA",
+    "IndexedTable",
+    "Solver",
+    "SolverOptions",
+    "SolverSSA",
+    "SolverSSAOptions",
+    "tget",
+]
+__all__ += ["JMT", "LDES", "LDESOptions", "SolverJMT", "SolverJMTOptions", "SolverLDES", "SolverLDESOptions"]

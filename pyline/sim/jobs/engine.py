@@ -7,8 +7,8 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.errors import LimitError
+from pyline.sim.calendar import new_tree, set_due
 from pyline.sim.jobs import records
-from pyline.sim.jobs.calendar import new_calendar
 from pyline.sim.jobs.draws import draw
 from pyline.sim.jobs.loop import run_events
 from pyline.sim.jobs.records import NONE, UNLIMITED, Rows, Simulation
@@ -66,13 +66,14 @@ class Engine:
         control, timers = np.zeros(1, records.CONTROL), _timers(stations, cells, sources)
         self.control = control[0]
         self.control["now"] = stations["clock"] = stations["updated"] = cells["area_until"] = start
-        times = np.full(len(timers), inf)
-        times[stations["shift_timer"]] = stations["shift_time"]  # without a schedule: timer 0, never
+        calendar = new_tree(len(timers))
+        for station in stations[stations["shift_count"] > 0]:
+            set_due(calendar, station["shift_timer"], station["shift_time"])
         for number, (cell, _) in enumerate(sources, len(timers) - len(sources)):
-            times[number] = draw(self.control, numbers, laws[cells["law"][cell]], rng)
+            set_due(calendar, number, draw(self.control, numbers, laws[cells["law"][cell]], rng))
             self._refill(laws, numbers)
         jobs, nodes, groups = np.zeros(1, records.JOB), np.zeros(2, records.NODE), np.zeros(1, records.POOL)
-        calendar, log = new_calendar(times), np.zeros(0, records.ENTRY)
+        log = np.zeros(0, records.ENTRY)
         self.sim = Simulation(
             control, calendar, timers, stations, cells, links, laws, numbers, jobs, nodes, pools, groups, log
         )

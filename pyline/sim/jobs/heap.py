@@ -16,8 +16,7 @@ def _precedes(first: Row, second: Row) -> bool:
 @hot
 def _join(nodes: Rows, first: int, second: int) -> int:
     """Make the later of two nodes, which must be a root, the first child of the other. Return that other."""
-    parent = first if _precedes(nodes[first], nodes[second]) else second
-    child = first + second - parent
+    parent, child = (first, second) if _precedes(nodes[first], nodes[second]) else (second, first)
     eldest = nodes[parent].child
     nodes[child].sibling = eldest
     nodes[child].previous = parent

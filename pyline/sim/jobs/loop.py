@@ -10,9 +10,10 @@ from math import inf
 from numpy.random import Generator
 
 from pyline.jit import hot, kernel
-from pyline.sim.jobs.calendar import set_timer
+from pyline.sim.calendar import due_at, earliest, set_due
 from pyline.sim.jobs.draws import draw, draw_demand
 from pyline.sim.jobs.ordered import end_shifts_after_service, settle_ordered, stop
+from pyline.sim.jobs.pools import advance_pool
 from pyline.sim.jobs.records import (
     ARRIVAL,
     AT_SINK,
@@ -27,7 +28,7 @@ from pyline.sim.jobs.records import (
     Simulation,
 )
 from pyline.sim.jobs.routing import has_no_room, next_cell, receive, send
-from pyline.sim.jobs.rows import free_row, take_row
+from pyline.sim.jobs.rows import coincide, free_row, take_row
 from pyline.sim.jobs.shared import advance_shared, finish_shared, join_shared, settle_shared
 from pyline.sim.jobs.tied import join_tied, settle_tied, step_tied
 from pyline.sim.jobs.visits import admit, leave, note, ring_alarm
@@ -42,14 +43,16 @@ def _catch_up(sim: Simulation, station: Row, now: float) -> None:
         station.clock += station.speed * (now - station.updated)
         station.updated = now
     if station.family == SHARED:
-        advance_shared(sim.pools, station)
+        advance_shared(sim.jobs, sim.nodes, sim.pools, station)
+    elif station.pool != NONE:
+        advance_pool(sim.jobs, sim.nodes, sim.groups[station.pool], station.clock)
 
 
 @hot
 def _finish(sim: Simulation, station: Row) -> int:
     """Take the finished job out of service. At a TIED station the event may be a meeting, with no job."""
     if station.family == ORDERED:
-        index = station.running.root >> 1
+        index = station.running.root // 2
         stop(sim, station, index)
         return index
     if station.family == SHARED:
@@ -101,7 +104,7 @@ def _emit(sim: Simulation, number: int, rng: Generator) -> None:
     note(control, sim.log, sim.jobs[index], EMITTED)
     _dispatch(sim, index, next_cell(sim, timer.owner, rng))
     value = draw(control, sim.numbers, sim.laws[cell.law], rng)
-    set_timer(sim.calendar, number, max(value, control.now) if timer.absolute else control.now + value)
+    set_due(sim.calendar, number, max(value, control.now) if timer.absolute else control.now + value)
 
 
 @hot
@@ -112,7 +115,7 @@ def _change_shift(sim: Simulation, station: Row) -> None:
     station.shift_time = sim.numbers[station.shifts + 2 * (station.shifts_done % station.shift_count)]
     if cycles > 0:
         station.shift_time += cycles * station.period
-    set_timer(sim.calendar, station.shift_timer, station.shift_time)
+    set_due(sim.calendar, station.shift_timer, station.shift_time)
     if station.exhaustive:
         end_shifts_after_service(sim, station)
 
@@ -123,24 +126,34 @@ def _settle(sim: Simulation, number: int, newcomer: int, rng: Generator) -> None
     control, station = sim.control[0], sim.stations[number]
     now = control.now
     if station.family == ORDERED:
-        # Waiting jobs start only once a change of shift that is due at this instant has happened.
-        due = settle_ordered(sim, station, newcomer, station.shift_time > now, rng)
+        due = settle_ordered(sim, station, newcomer, rng)
     elif station.family == SHARED:
         if newcomer != NONE:
             job = sim.jobs[newcomer]
             join_shared(sim.nodes, sim.pools, station, sim.cells[job.cell], job, newcomer)
-        due = settle_shared(sim.jobs, sim.nodes, sim.pools, station, now)
+        due = settle_shared(sim.nodes, sim.pools, station)
     else:
         if newcomer != NONE:
             join_tied(control, sim.jobs, sim.nodes, sim.groups, station, newcomer)
-        due = settle_tied(sim.jobs, sim.nodes, sim.groups, station, now)
+        due = settle_tied(sim.jobs, sim.nodes, sim.groups, station)
     if station.speed_count > 0:
         station.speed = sim.numbers[station.speeds + min(max(station.jobs, 1), station.speed_count) - 1]
         due = now + (due - station.clock) / station.speed
-    set_timer(sim.calendar, number, max(due, now))
+    if max(due, now) != due_at(sim.calendar, number):
+        set_due(sim.calendar, number, max(due, now))
     if station.alarm_timer != NONE:
         alarm = station.alarms.root
-        set_timer(sim.calendar, station.alarm_timer, sim.nodes[alarm].key if alarm != NONE else inf)
+        set_due(sim.calendar, station.alarm_timer, sim.nodes[alarm].key if alarm != NONE else inf)
+
+
+@hot
+def _brings_completion_forward(sim: Simulation, number: int) -> bool:
+    """If only rounding keeps a station's next completion from being due now, make it so."""
+    now = sim.control[0].now
+    if not coincide(now, due_at(sim.calendar, number)):
+        return False
+    set_due(sim.calendar, number, now)
+    return True
 
 
 @kernel(_nrt=False)
@@ -152,22 +165,26 @@ def run_events(sim: Simulation, rng: Generator, until: float, services: int, ste
     control = sim.control[0]
     while not control.needs_care and control.steps < steps:
         control.steps += 1
-        time, number = sim.calendar[1].time, sim.calendar[1].timer
-        kind = sim.timers[number].kind
-        if control.first_in_transit != NONE and (time > control.now or kind > SHIFT):
+        time, in_transit = sim.calendar[1], control.first_in_transit != NONE
+        if in_transit and (time > control.now or sim.timers[earliest(sim.calendar)].kind > SHIFT):
+            number = sim.cells[sim.jobs[control.first_in_transit].cell].station
+            if _brings_completion_forward(sim, number):
+                continue
             index = receive(sim)
-            number = sim.cells[sim.jobs[index].cell].station
             _catch_up(sim, sim.stations[number], control.now)
             index = admit(sim, sim.stations[number], index, rng)
         else:
             reached = time > until or time == inf or control.services >= services
-            if reached and control.first_in_transit == NONE:
+            if reached and not in_transit:
                 return False
-            control.now = time
+            control.now, number = time, earliest(sim.calendar)
+            kind = sim.timers[number].kind
             if kind == ARRIVAL:
                 _emit(sim, number, rng)
                 continue
             number, index = sim.timers[number].owner, NONE
+            if kind != COMPLETION and _brings_completion_forward(sim, number):
+                continue
             station = sim.stations[number]
             _catch_up(sim, station, time)
             if kind == COMPLETION:

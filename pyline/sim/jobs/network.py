@@ -192,7 +192,7 @@ class JobRun:
         self._engine.stop_logging()
         log = layout.joined(*blocks)
         return done, runs.Trace(
-            log["time"], log["cell"], _TRACE_KINDS[log["kind"]], log["time"] - log["entered"]
+            log["time"], log["cell"].astype(int), _TRACE_KINDS[log["kind"]], log["time"] - log["entered"]
         )
 
     def jobs(self) -> Ints:

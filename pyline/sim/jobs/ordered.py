@@ -12,7 +12,7 @@ from pyline.jit import cold, hot
 from pyline.sim.jobs.draws import draw_demand, exponential
 from pyline.sim.jobs.heap import push, remove
 from pyline.sim.jobs.records import NONE, OVERTIME, RUNNING, UNDRAWN, WAITING, Row, Rows, Simulation
-from pyline.sim.jobs.rows import count_serving
+from pyline.sim.jobs.rows import coincide, count_serving
 
 GIVE_UP, RETRY = range(2)  # the kinds of alarm, in the order in which simultaneous ones ring
 ALARM_KIND_SHIFT = 62  # an alarm's serial holds its kind in this bit
@@ -45,7 +45,7 @@ def _start(sim: Simulation, station: Row, index: int, rng: Generator) -> None:
     if job.remaining == UNDRAWN:
         draw_demand(sim, job, rng)
     if isnan(job.started):
-        job.started = sim.control[0].now
+        job.started = station.clock
     job.state = RUNNING
     station.busy += 1
     count_serving(cell, station.clock, 1)
@@ -83,21 +83,21 @@ def _outranks(nodes: Rows, station: Row) -> bool:
 @hot
 def _take_best(sim: Simulation, station: Row) -> int:
     node = station.waiting.root
-    job = sim.jobs[node >> 1]
+    job = sim.jobs[node // 2]
     station.race = sim.nodes[node].key
     remove(sim.nodes, station.waiting, node)
     if job.patience < inf:
         job.patience = sim.nodes[node + 1].key - sim.control[0].now
         remove(sim.nodes, station.alarms, node + 1)
-    return node >> 1
+    return node // 2
 
 
 @hot
 def _interrupt_worst(sim: Simulation, station: Row) -> int:
-    index = station.victims.root >> 1
+    index = station.victims.root // 2
     job = sim.jobs[index]
     job.remaining = UNDRAWN if station.restarts else max(sim.nodes[2 * index].key - station.clock, 0.0)
-    if job.started == sim.control[0].now:
+    if coincide(job.started, station.clock):
         job.started = nan  # a service of no length is no start
     stop(sim, station, index)
     return index
@@ -107,7 +107,7 @@ def _interrupt_worst(sim: Simulation, station: Row) -> int:
 def end_shifts_after_service(sim: Simulation, station: Row) -> None:
     """Let the servers that are too many finish their jobs, which no longer count as at the station."""
     while station.busy > station.servers:
-        sim.jobs[station.victims.root >> 1].state = OVERTIME
+        sim.jobs[station.victims.root // 2].state = OVERTIME
         remove(sim.nodes, station.victims, station.victims.root)
         station.busy -= 1
         station.jobs -= 1
@@ -122,13 +122,14 @@ def _must_interrupt(nodes: Rows, station: Row) -> bool:
 
 
 @hot
-def settle_ordered(sim: Simulation, station: Row, newcomer: int, may_start: bool, rng: Generator) -> float:
+def settle_ordered(sim: Simulation, station: Row, newcomer: int, rng: Generator) -> float:
     """Place the newcomer, if any, and give the servers to the right jobs. Return the next finishing clock.
 
-    A newcomer takes any free server. Waiting jobs do so only if `may_start`.
+    No job starts until a change of shift that is due at this instant has happened.
     """
+    may_start = not coincide(sim.control[0].now, station.shift_time)
     redrawing = station.at_random and station.preempts and station.jobs > station.servers
-    index, starts = newcomer, station.busy < station.servers
+    index, starts = newcomer, may_start and station.busy < station.servers
     while True:
         if index != NONE:
             if starts:

@@ -2,10 +2,13 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
+from pyline.checks import Floats
+from pyline.jit import record
 
 Row = Any  # one record of these arrays; it is a view, so setting a field changes the array
 Rows = Any
+
+INDEX, COUNT, REAL, FLAG = "u4", "i8", "f8", "?"  # unsigned indices spare numba's check for negative ones
 
 NONE = 0  # row 0 of jobs, nodes, pools and laws is never used, so that 0 means "none"
 UNLIMITED = 2**62
@@ -33,151 +36,145 @@ SERVED, ABANDONED, BLOCKED, BALKED, JOINED, EMITTED = range(6)
 COMPLETION, SHIFT, ALARM, ARRIVAL = range(4)
 
 
-def _record(**fields: Any) -> np.dtype:
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
-
-
-HEAP = _record(root=int, newest=int)
+HEAP = record(root=INDEX, newest=INDEX)
 
 # Heaps order nodes by (rank, key, serial). Job j owns the nodes 2j and 2j + 1.
-NODE = _record(rank=int, key=float, serial=int, child=int, sibling=int, previous=int)
+NODE = record(rank=COUNT, key=REAL, serial=COUNT, child=INDEX, sibling=INDEX, previous=INDEX)
 
-JOB = _record(
-    cell=int,
-    state=int,
-    serial=int,  # counts arrivals at stations, over the whole network
-    following=int,  # the next job in transit, or the next free row
-    phase=int,  # where a MODULATED service will leave its process
-    retrials=int,
-    demand=float,  # the whole service time
-    remaining=float,  # as of the last time it stopped running
-    patience=float,  # how much longer it will wait
-    entered=float,
-    started=float,  # NaN until then
+JOB = record(
+    cell=INDEX,
+    following=INDEX,  # the next job in transit, or the next free row
+    state=COUNT,
+    serial=COUNT,  # counts arrivals at stations, over the whole network
+    phase=COUNT,  # where a MODULATED service will leave its process
+    retrials=COUNT,
+    demand=REAL,  # the whole service time
+    remaining=REAL,  # as of the last time it stopped running
+    patience=REAL,  # how much longer it will wait
+    entered=REAL,
+    started=REAL,  # by the station's clock; NaN until then
 )
 
 # Jobs that are served at one rate.
-POOL = _record(
+POOL = record(
     members=HEAP,  # by the level at which they finish
     unstarted=HEAP,
-    jobs=int,
-    level=float,  # rises by the service that each member receives
-    rate=float,  # servers per member
-    since=float,  # the station's clock when `level` was last brought up to date
-    rank=int,
-    weight=float,
-    following=int,  # the station's next pool that has jobs
+    jobs=COUNT,
+    level=REAL,  # rises by the service that each member receives
+    rate=REAL,  # servers per member
+    since=REAL,  # the station's clock when `level` was last brought up to date
+    rank=COUNT,
+    weight=REAL,
+    following=INDEX,  # the station's next pool that has jobs
 )
 
-STATION = _record(
-    family=int,
+STATION = record(
+    family=COUNT,
     # A job's key is by_demand * demand + by_remaining * remaining, and ties go by by_arrival * serial.
-    by_demand=float,
-    by_remaining=float,
-    by_arrival=int,
-    at_random=bool,
-    preempts=bool,
-    restarts=bool,  # an interrupted job starts over with a fresh service time
-    interrupts=bool,  # it preempts or has a schedule, so it keeps `victims`
-    weighs_classes=bool,  # a weight belongs to a class, not to each of its jobs
-    exhaustive=bool,  # a server finishes its job when its shift ends
-    servers=int,
-    capacity=int,
-    waiting_room=int,  # a second limit, which follows the number of servers
-    speeds=int,  # where the speeds with 1, 2, ... jobs start in `numbers`
-    speed_count=int,
-    shifts=int,  # where the (time, servers) pairs of a cycle start in `numbers`
-    shift_count=int,
-    period=float,  # of the cycle; infinite if it does not repeat
-    shift_timer=int,
-    alarm_timer=int,
+    by_demand=REAL,
+    by_remaining=REAL,
+    by_arrival=COUNT,
+    at_random=FLAG,
+    preempts=FLAG,
+    restarts=FLAG,  # an interrupted job starts over with a fresh service time
+    interrupts=FLAG,  # it preempts or has a schedule, so it keeps `victims`
+    weighs_classes=FLAG,  # a weight belongs to a class, not to each of its jobs
+    exhaustive=FLAG,  # a server finishes its job when its shift ends
+    servers=COUNT,
+    capacity=COUNT,
+    waiting_room=COUNT,  # a second limit, which follows the number of servers
+    speeds=COUNT,  # where the speeds with 1, 2, ... jobs start in `numbers`
+    speed_count=COUNT,
+    shifts=COUNT,  # where the (time, servers) pairs of a cycle start in `numbers`
+    shift_count=COUNT,
+    period=REAL,  # of the cycle; infinite if it does not repeat
+    shift_timer=INDEX,
+    alarm_timer=INDEX,
     # The rest changes during a run.
-    shifts_done=int,
-    shift_time=float,  # of the next change
-    jobs=int,
-    expected=int,  # jobs in transit to it
-    busy=int,
-    clock=float,  # the service that a job with a server of its own would have received so far
-    updated=float,
-    speed=float,
-    race=float,  # the key of the latest job to be picked at random
+    shifts_done=COUNT,
+    shift_time=REAL,  # of the next change
+    jobs=COUNT,
+    expected=COUNT,  # jobs in transit to it
+    busy=COUNT,
+    clock=REAL,  # the service that a job with a server of its own would have received so far
+    updated=REAL,
+    speed=REAL,
+    race=REAL,  # the key of the latest job to be picked at random
     waiting=HEAP,
     running=HEAP,  # by the clock at which they finish
     victims=HEAP,  # the same jobs, worst first
     alarms=HEAP,  # abandonments and retrials, by time
-    pool=int,  # SHARED: the first pool with jobs. TIED: the pool that gets the servers left over
-    due=int,  # SHARED: the pool of the next completion. TIED: the kind of the next event
+    pool=INDEX,  # SHARED: the first pool with jobs. TIED: the pool that gets the servers left over
+    due=COUNT,  # SHARED: the pool of the next completion. TIED: the kind of the next event
 )
 
 # One class at one node.
-CELL = _record(
-    place=int,
-    station=int,
-    rank=int,
-    pool=int,
-    closed=bool,
-    capacity=int,
-    law=int,  # of service times, or of times between arrivals
-    patience_law=int,
-    retrial_law=int,
-    most_retrials=int,
-    balking=int,  # where its (fewest jobs, most jobs, probability) triples start in `numbers`
-    balking_end=int,
-    routing=int,
-    first_link=int,
-    links=int,
+CELL = record(
+    place=COUNT,
+    station=INDEX,
+    rank=COUNT,
+    pool=INDEX,
+    closed=FLAG,
+    capacity=COUNT,
+    law=INDEX,  # of service times, or of times between arrivals
+    patience_law=INDEX,
+    retrial_law=INDEX,
+    most_retrials=COUNT,
+    balking=COUNT,  # where its (fewest jobs, most jobs, probability) triples start in `numbers`
+    balking_end=COUNT,
+    routing=COUNT,
+    first_link=INDEX,
+    links=COUNT,
     # The rest changes during a run.
-    turn=int,
-    turns_taken=int,
-    jobs=int,
-    expected=int,
-    serving=int,
-    area=float,  # the time integral of `jobs`, up to `area_until`
-    area_until=float,
-    work=float,  # the service given, up to the clock or level `work_until`
-    work_until=float,
-    arrivals=int,  # lost ones included
-    completions=int,
+    turn=COUNT,
+    turns_taken=COUNT,
+    jobs=COUNT,
+    expected=COUNT,
+    serving=COUNT,
+    area=REAL,  # the time integral of `jobs`, up to `area_until`
+    area_until=REAL,
+    work=REAL,  # the service given, up to the clock or level `work_until`
+    work_until=REAL,
+    arrivals=COUNT,  # lost ones included
+    completions=COUNT,
 )
 
 # `share` is a cumulative probability, or a number of turns.
-LINK = _record(target=int, share=float)
+LINK = record(target=INDEX, share=REAL)
 
-LAW = _record(
-    kind=int,
-    scale=float,
-    position=int,  # in `numbers`: the next value, or a table of phases
-    refill_at=int,
-    phases=int,
-    phase=int,
+LAW = record(
+    kind=COUNT,
+    scale=REAL,
+    position=COUNT,  # in `numbers`: the next value, or a table of phases
+    refill_at=COUNT,
+    phases=COUNT,
+    phase=COUNT,
 )
 
-TIMER = _record(kind=int, owner=int, absolute=bool)  # `absolute`: its law gives times, not gaps
+TIMER = record(kind=COUNT, owner=INDEX, absolute=FLAG)  # `absolute`: its law gives times, not gaps
 
-CALENDAR = _record(time=float, timer=int)
+ENTRY = record(time=REAL, entered=REAL, started=REAL, cell=INDEX, kind=INDEX)
 
-ENTRY = _record(time=float, entered=float, started=float, cell=int, kind=int)
-
-CONTROL = _record(
-    now=float,
-    steps=int,
-    services=int,  # completions, and services that a closed job must repeat as its next station is full
-    serial=int,
-    free=int,
-    free_rows=int,
-    first_in_transit=int,
-    last_in_transit=int,
-    logs=int,  # a bit for each kind of entry to record
-    logged=int,
-    log_by_serial=bool,  # each visit has its own row, and the log never fills
-    needs_care=bool,  # job rows or the log are about to run out, or...
-    needs_refill=bool,  # ...a buffer of random values is
+CONTROL = record(
+    now=REAL,
+    steps=COUNT,
+    services=COUNT,  # completions, and services that a closed job must repeat as its next station is full
+    serial=COUNT,
+    free=INDEX,
+    free_rows=COUNT,
+    first_in_transit=INDEX,
+    last_in_transit=INDEX,
+    logs=COUNT,  # a bit for each kind of entry to record
+    logged=COUNT,
+    log_by_serial=FLAG,  # each visit has its own row, and the log never fills
+    needs_care=FLAG,  # job rows or the log are about to run out, or...
+    needs_refill=FLAG,  # ...a buffer of random values is
 )
 
 
 class Simulation(NamedTuple):
     control: Rows  # one row
-    calendar: Rows
+    calendar: Floats  # when each timer is due
     timers: Rows  # station i has timer i for its completions
     stations: Rows
     cells: Rows

@@ -1,10 +1,16 @@
-"""Bookkeeping that every kind of station shares: rows of jobs, and the integrals of a cell."""
+"""Bookkeeping that every kind of station shares: rows of jobs, instants, and the integrals of a cell."""
 
-from pyline.jit import cold, hot
-from pyline.sim.jobs.heap import remove
-from pyline.sim.jobs.records import NONE, Row, Rows
+from pyline.jit import hot
+from pyline.sim.jobs.records import Row, Rows
 
 SPARE_ROWS = 2  # one event takes at most a job's row and a group's
+ROUNDING = 2.0**-49  # about ten units in the last place
+
+
+@hot
+def coincide(earlier: float, later: float) -> bool:
+    """Whether two times differ only by rounding, as 0.3 and 0.1 + 0.2 do."""
+    return later - earlier <= ROUNDING * abs(earlier)
 
 
 @hot
@@ -36,11 +42,3 @@ def count_serving(cell: Row, clock: float, change: int) -> None:
     cell.work += cell.serving * (clock - cell.work_until)
     cell.work_until = clock
     cell.serving += change
-
-
-@cold
-def note_starts(jobs: Rows, nodes: Rows, pool: Row, now: float) -> None:
-    """The pool is being served: record the start of the members that had not been."""
-    while pool.unstarted.root != NONE:
-        jobs[pool.unstarted.root >> 1].started = now
-        remove(nodes, pool.unstarted, pool.unstarted.root)

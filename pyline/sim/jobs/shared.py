@@ -1,25 +1,23 @@
 """Stations whose servers are shared by weight: PS, DPS, GPS and their priority forms.
 
-The jobs of one priority and weight form a pool, and a member finishes when the pool's level has risen by its
-service time. An event visits each pool that has jobs, and no job but the one that comes or goes.
+The jobs of one priority and weight form a pool. An event visits each pool that has jobs, and no job but the
+one that comes or goes.
 """
 
 from math import inf
 
 from pyline.jit import cold
-from pyline.sim.jobs.heap import push, remove
+from pyline.sim.jobs.pools import add_member, advance_pool, finish_member
 from pyline.sim.jobs.records import NONE, Row, Rows
-from pyline.sim.jobs.rows import count_serving, note_starts
+from pyline.sim.jobs.rows import count_serving
 
 
 @cold
-def advance_shared(pools: Rows, station: Row) -> None:
+def advance_shared(jobs: Rows, nodes: Rows, pools: Rows, station: Row) -> None:
     index = station.pool
     while index != NONE:
-        pool = pools[index]
-        pool.level += pool.rate * (station.clock - pool.since)
-        pool.since = station.clock
-        index = pool.following
+        advance_pool(jobs, nodes, pools[index], station.clock)
+        index = pools[index].following
 
 
 @cold
@@ -44,23 +42,18 @@ def join_shared(nodes: Rows, pools: Rows, station: Row, cell: Row, job: Row, ind
     if pool.jobs == 0:
         pool.level, pool.since = 0.0, station.clock
         _toggle(pools, station, cell.pool)
-    pool.jobs += 1
+    add_member(nodes, pool, job, index)
     count_serving(cell, pool.level, 1)
-    push(nodes, pool.members, 2 * index, 0, pool.level + job.demand, job.serial)
-    push(nodes, pool.unstarted, 2 * index + 1, 0, 0.0, job.serial)
 
 
 @cold
 def finish_shared(jobs: Rows, nodes: Rows, pools: Rows, cells: Rows, station: Row) -> int:
     pool = pools[station.due]
-    node = pool.members.root
-    pool.level = nodes[node].key
-    remove(nodes, pool.members, node)
-    count_serving(cells[jobs[node >> 1].cell], pool.level, -1)
-    pool.jobs -= 1
+    index = finish_member(jobs, nodes, pool)
+    count_serving(cells[jobs[index].cell], pool.level, -1)
     if pool.jobs == 0:
         _toggle(pools, station, station.due)
-    return node >> 1
+    return index
 
 
 @cold
@@ -85,7 +78,7 @@ def _share(pools: Rows, first: int, end: int, servers: int, weighs_classes: bool
 
 
 @cold
-def settle_shared(jobs: Rows, nodes: Rows, pools: Rows, station: Row, now: float) -> float:
+def settle_shared(nodes: Rows, pools: Rows, station: Row) -> float:
     """Set the rate of each pool, and return the station's clock at the next completion."""
     servers, soonest = station.servers, inf
     index = station.pool
@@ -102,7 +95,6 @@ def settle_shared(jobs: Rows, nodes: Rows, pools: Rows, station: Row, now: float
             if not uneven:
                 pool.rate = min(servers / present, 1.0)
             if pool.rate > 0:
-                note_starts(jobs, nodes, pool, now)
                 left = (nodes[pool.members.root].key - pool.level) / pool.rate
                 if left < soonest:
                     soonest, station.due = left, index

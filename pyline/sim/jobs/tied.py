@@ -10,17 +10,16 @@ from math import inf
 from pyline.checks import Floats
 from pyline.jit import cold, kernel
 from pyline.sim.jobs.heap import absorb, push, remove, successor
+from pyline.sim.jobs.pools import add_member, advance_pool, finish_member
 from pyline.sim.jobs.records import NONE, TIED, Row, Rows
-from pyline.sim.jobs.rows import free_row, note_starts, take_row
+from pyline.sim.jobs.rows import free_row, take_row
 
 RUNNING_FINISHES, EDGE_FINISHES, RUNNING_MEETS_EDGE, EDGE_MEETS_WAITING = range(4)
 
 
 @cold
-def _level(group: Row, clock: float) -> float:
-    group.level += group.rate * (clock - group.since)
-    group.since = clock
-    return group.level
+def _level_at(group: Row, clock: float) -> float:
+    return group.level + group.rate * (clock - group.since)
 
 
 @cold
@@ -33,9 +32,8 @@ def _run(nodes: Rows, station: Row, group: Row, index: int) -> None:
 
 
 @cold
-def _halt(nodes: Rows, station: Row, group: Row, index: int) -> None:
-    _level(group, station.clock)
-    group.rate = 0.0
+def _halt(jobs: Rows, nodes: Rows, station: Row, group: Row, index: int) -> None:
+    advance_pool(jobs, nodes, group, station.clock)
     station.busy -= group.jobs
     remove(nodes, station.running, 2 * index)
     remove(nodes, station.victims, 2 * index + 1)
@@ -48,23 +46,21 @@ def _wait(nodes: Rows, station: Row, group: Row, index: int) -> None:
 
 
 @cold
-def _find_edge(jobs: Rows, nodes: Rows, groups: Rows, station: Row, now: float) -> None:
+def _find_edge(jobs: Rows, nodes: Rows, groups: Rows, station: Row) -> None:
     """Move groups between `running`, the edge and `waiting` until each is where it belongs."""
     while True:
-        index = station.pool
-        if index != NONE:
-            _level(groups[index], station.clock)
+        edge = station.pool
         if station.busy > station.servers:
-            if index != NONE:
-                _wait(nodes, station, groups[index], index)
-            station.pool = station.victims.root >> 1
-            _halt(nodes, station, groups[station.pool], station.pool)
-        elif index == NONE and station.waiting.root != NONE:
-            station.pool = station.waiting.root >> 1
+            if edge != NONE:
+                _wait(nodes, station, groups[edge], edge)
+            station.pool = station.victims.root // 2
+            _halt(jobs, nodes, station, groups[station.pool], station.pool)
+        elif edge == NONE and station.waiting.root != NONE:
+            station.pool = station.waiting.root // 2
+            groups[station.pool].since = station.clock
             remove(nodes, station.waiting, station.waiting.root)
-        elif index != NONE and station.busy + groups[index].jobs <= station.servers:
-            _run(nodes, station, groups[index], index)
-            note_starts(jobs, nodes, groups[index], now)
+        elif edge != NONE and station.busy + groups[edge].jobs <= station.servers:
+            _run(nodes, station, groups[edge], edge)
             station.pool = NONE
         else:
             return
@@ -72,64 +68,55 @@ def _find_edge(jobs: Rows, nodes: Rows, groups: Rows, station: Row, now: float) 
 
 @cold
 def join_tied(control: Row, jobs: Rows, nodes: Rows, groups: Rows, station: Row, index: int) -> None:
-    job = jobs[index]
     founded = take_row(control, jobs)
     group = groups[founded]
-    group.jobs, group.level = 1, station.by_remaining * job.demand
-    push(nodes, group.members, 2 * index, 0, group.level + job.demand, job.serial)
-    push(nodes, group.unstarted, 2 * index + 1, 0, 0.0, job.serial)
-    _find_edge(jobs, nodes, groups, station, control.now)
+    group.jobs, group.level = 0, station.by_remaining * jobs[index].demand
+    add_member(nodes, group, jobs[index], index)
+    _find_edge(jobs, nodes, groups, station)  # a job that repeats its service has only just left
     if station.pool != NONE and group.level >= groups[station.pool].level:
         _wait(nodes, station, group, founded)
-        return
-    _run(nodes, station, group, founded)
-    _find_edge(jobs, nodes, groups, station, control.now)
-    if group.rate > 0:
-        note_starts(jobs, nodes, group, control.now)
+    else:
+        _run(nodes, station, group, founded)
 
 
 @cold
-def _merge_into_edge(control: Row, jobs: Rows, nodes: Rows, groups: Rows, station: Row, index: int) -> None:
-    edge, group = groups[station.pool], groups[index]
-    edge.level = max(_level(edge, station.clock), group.level)
+def _merge(nodes: Rows, edge: Row, group: Row) -> None:
+    edge.level = max(edge.level, group.level)
     edge.jobs += group.jobs
     absorb(nodes, edge.members, group.members)
     absorb(nodes, edge.unstarted, group.unstarted)
-    free_row(control, jobs, index)
+    group.jobs = 0
 
 
 @cold
 def step_tied(control: Row, jobs: Rows, nodes: Rows, groups: Rows, station: Row) -> int:
     """Carry out the event that is due. Return the job that has finished, if one has."""
     if station.due == EDGE_FINISHES:
-        index, station.pool = station.pool, NONE
+        index = station.pool
     elif station.due == EDGE_MEETS_WAITING:
-        index = station.waiting.root >> 1
-        remove(nodes, station.waiting, 2 * index)
+        index = station.waiting.root // 2
+        remove(nodes, station.waiting, station.waiting.root)
     else:
-        index = (station.running.root if station.due == RUNNING_FINISHES else station.victims.root) >> 1
-        _halt(nodes, station, groups[index], index)
-    if station.due >= RUNNING_MEETS_EDGE:
-        _merge_into_edge(control, jobs, nodes, groups, station, index)
-        return NONE
-    group = groups[index]
-    node = group.members.root
-    group.level = nodes[node].key
-    remove(nodes, group.members, node)
-    group.jobs -= 1
+        index = (station.running.root if station.due == RUNNING_FINISHES else station.victims.root) // 2
+        _halt(jobs, nodes, station, groups[index], index)
+    group, finished = groups[index], NONE
+    if station.due in (RUNNING_FINISHES, EDGE_FINISHES):
+        finished = finish_member(jobs, nodes, group)
+    else:
+        _merge(nodes, groups[station.pool], group)
     if group.jobs == 0:
         free_row(control, jobs, index)
-    elif station.due == EDGE_FINISHES:
-        group.since, station.pool = station.clock, index
-    else:
+        if index == station.pool:
+            station.pool = NONE
+    elif station.due == RUNNING_FINISHES:
         _run(nodes, station, group, index)
-    return node >> 1
+    return finished
 
 
 @cold
-def settle_tied(jobs: Rows, nodes: Rows, groups: Rows, station: Row, now: float) -> float:
+def settle_tied(jobs: Rows, nodes: Rows, groups: Rows, station: Row) -> float:
     """Set the rate of the edge, and return the station's clock at the next completion or meeting."""
-    _find_edge(jobs, nodes, groups, station, now)
+    _find_edge(jobs, nodes, groups, station)
     clock, soonest = station.clock, inf
     if station.running.root != NONE:
         soonest, station.due = nodes[station.running.root].key, RUNNING_FINISHES
@@ -138,12 +125,11 @@ def settle_tied(jobs: Rows, nodes: Rows, groups: Rows, station: Row, now: float)
     edge = groups[station.pool]
     edge.rate = (station.servers - station.busy) / edge.jobs
     if edge.rate > 0:
-        note_starts(jobs, nodes, edge, now)
         finish = clock + (nodes[edge.members.root].key - edge.level) / edge.rate
         if finish < soonest:
             soonest, station.due = finish, EDGE_FINISHES
     if station.victims.root != NONE:
-        meeting = clock + (edge.level - _level(groups[station.victims.root >> 1], clock)) / (1 - edge.rate)
+        meeting = clock + (edge.level - _level_at(groups[station.victims.root // 2], clock)) / (1 - edge.rate)
         if meeting < soonest:
             soonest, station.due = meeting, RUNNING_MEETS_EDGE
     if edge.rate > 0 and station.waiting.root != NONE:
@@ -155,10 +141,9 @@ def settle_tied(jobs: Rows, nodes: Rows, groups: Rows, station: Row, now: float)
 
 @cold
 def _survey(jobs: Rows, nodes: Rows, group: Row, clock: float, work: Floats) -> None:
-    level = group.level + group.rate * (clock - group.since)
-    node = group.members.root
+    level, node = _level_at(group, clock), group.members.root
     while node != NONE:
-        job = jobs[node >> 1]
+        job = jobs[node // 2]
         work[job.cell] += job.demand - (nodes[node].key - level)
         node = successor(nodes, group.members, node)
 
@@ -174,5 +159,5 @@ def survey_tied(jobs: Rows, nodes: Rows, groups: Rows, stations: Rows, clocks: F
         for heap in (station.running, station.waiting):
             node = heap.root
             while node != NONE:
-                _survey(jobs, nodes, groups[node >> 1], clocks[index], work)
+                _survey(jobs, nodes, groups[node // 2], clocks[index], work)
                 node = successor(nodes, heap, node)

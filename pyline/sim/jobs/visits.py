@@ -61,7 +61,8 @@ def admit(sim: Simulation, station: Row, index: int, rng: Generator) -> int:
     control, job = sim.control[0], sim.jobs[index]
     cell = sim.cells[job.cell]
     cell.arrivals += 1
-    job.serial, job.entered, job.started, job.patience = control.serial, control.now, nan, inf
+    job.serial, job.entered, job.patience = control.serial, control.now, inf
+    job.started = nan if control.log_by_serial else 0.0  # only a trace reports it
     control.serial += 1
     # Lost jobs draw too, so that the nth arrival always gets the nth value of a trace.
     if station.family == ORDERED and sim.laws[cell.law].kind == MODULATED:
@@ -113,7 +114,7 @@ def _try_for_server(sim: Simulation, station: Row, index: int, rng: Generator) -
 def ring_alarm(sim: Simulation, station: Row, rng: Generator) -> int:
     """A job retries or gives up. Return it if it has found a server."""
     node = station.alarms.root
-    index = node >> 1
+    index = node // 2
     remove(sim.nodes, station.alarms, node)
     if sim.nodes[node].serial >> ALARM_KIND_SHIFT == RETRY:
         return _try_for_server(sim, station, index, rng)
