@@ -48,6 +48,32 @@ def stationary(generator: Any) -> Floats:
     return distribution
 
 
+def long_run(generator: Any, initial: Floats) -> Floats:
+    """Return the distribution that a sparse chain tends to; `initial` decides among several closed classes.
+
+    >>> from scipy.sparse import csr_array
+    >>> long_run(csr_array([[0, 1, 3], [0, 0, 0], [0, 0, 0]]), np.array([1, 0, 0]))
+    array([0.  , 0.25, 0.75])
+    """
+    try:
+        return stationary(generator)
+    except InputError:
+        rates = _off_diagonal(generator).tocoo()
+    _, component = sparse.csgraph.connected_components(rates, connection="strong")
+    is_left = component[rates.row] != component[rates.col]
+    is_passing = np.isin(component, component[rates.row[is_left]])
+    rates, passing = rates.tocsr(), np.flatnonzero(is_passing)
+    settled = initial.astype(float)
+    if passing.size:
+        leaving = sparse.diags_array(rates.sum(axis=1)[passing]) - rates[passing][:, passing]
+        settled += sparse.linalg.spsolve(leaving.T.tocsc(), settled[passing]) @ rates[passing]
+    distribution = np.zeros(len(initial))
+    for label in np.unique(component[~is_passing]):
+        states = np.flatnonzero(component == label)
+        distribution[states] = settled[states].sum() * stationary(rates[states][:, states])
+    return distribution
+
+
 def transient(generator: Any, initial: Any, times: Any, rewards: Any = None) -> Floats:
     """Return one row per time: the distribution then, or its product with `rewards` (one row per state).
 

@@ -16,11 +16,11 @@ SolverCTMCOptions = SolverSSAOptions = SolverOptions
 
 __all__ = [
     "CTMC",
-    "SolverCTMC",
-    "SolverCTMCOptions",
     "SSA",
     "IndexedTable",
     "Solver",
+    "SolverCTMC",
+    "SolverCTMCOptions",
     "SolverOptions",
     "SolverSSA",
     "SolverSSAOptions",
