@@ -3,11 +3,16 @@
 import os
 import threading
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
+from pyline.checks import Floats
 from pyline.errors import LineError
 
 JAR_VARIABLE = "LINE_JLINE_JAR"
@@ -29,6 +34,10 @@ class JavaUnavailableError(LineError):
     """JPype, a JVM or LINE's jar is missing. The message says how to get it."""
 
 
+class JavaError(LineError):
+    """LINE's jar raised an exception."""
+
+
 class Java:
     """A running JVM with LINE's jar: `java.jline.lang.Network("model")`, `java.java.util.ArrayList()`."""
 
@@ -37,7 +46,23 @@ class Java:
         self.path = jar
         self.jline = jpype.JPackage("jline")
         self.java = jpype.JPackage("java")
-        self.Exception = jpype.JException
+
+    def matrix(self, values: Any) -> Any:
+        """Return numbers as the jar's Matrix; a vector becomes a row."""
+        return self.jline.util.matrix.Matrix(self.jpype.JArray.of(np.array(values, dtype=float, ndmin=2)))
+
+    @staticmethod
+    def array(matrix: Any) -> Floats:
+        """Return the jar's Matrix as a two-dimensional array."""
+        return np.array([list(row) for row in matrix.toArray2D()], dtype=float, ndmin=2)
+
+    @contextmanager
+    def errors(self, task: str) -> Iterator[None]:
+        """Turn a Java exception into a JavaError that names the task."""
+        try:
+            yield
+        except self.jpype.JException as error:
+            raise JavaError(f"LINE's jar failed to {task}: {str(error).strip()}") from error
 
     def find_class(self, name: str) -> Any | None:
         """Return the class with this full name, or None if this jar lacks it."""

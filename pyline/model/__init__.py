@@ -10,6 +10,8 @@ from pyline.model.constants import (
     SchedStrategy,
     VerboseLevel,
 )
+from pyline.model.json_reader import load_model, model_from_dict
+from pyline.model.json_writer import model_to_dict, save_model
 from pyline.model.network import Network
 from pyline.model.nodes import ClassSwitch, Delay, Node, Queue, Router, Sink, Source, Station
 from pyline.model.routing import RoutingMatrix
@@ -19,4 +21,5 @@ __all__ = [
     "BalkingStrategy", "ClassSwitch", "ClosedClass", "Delay", "DropStrategy", "GlobalConstants", "JobClass",
     "Network", "NetworkStruct", "Node", "NodeType", "OpenClass", "Queue", "Router", "RoutingMatrix",
     "RoutingStrategy", "SchedStrategy", "SelfLoopingClass", "Sink", "Source", "Station", "VerboseLevel",
+    "load_model", "model_from_dict", "model_to_dict", "save_model",
 ]  # fmt: skip

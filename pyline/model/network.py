@@ -12,18 +12,18 @@ import numpy as np
 from pyline import checks
 from pyline.checks import Floats
 from pyline.errors import InputError
+from pyline.model.builders import Builders
 from pyline.model.classes import JobClass
 from pyline.model.compiler import compile_network
 from pyline.model.element import Element, Roster
 from pyline.model.nodes import ClassSwitch, Node, Sink, Source, Station
 from pyline.model.routing import RoutingMatrix, as_routing_matrix, serial_routing
 from pyline.model.struct import NetworkStruct
-from pyline.spelling import Spelled
 
 Kind = TypeVar("Kind", bound=Element)
 
 
-class Network(Spelled):
+class Network(Builders):
     """A queueing network. Nodes and classes join it when they are created.
 
     >>> from pyline import *

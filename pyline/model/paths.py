@@ -86,7 +86,7 @@ def _route(node: Node, jobclass: int) -> Route:
     elif strategy is RoutingStrategy.WRROBIN and jobclass in node.routing_weights:
         weights = dict(node.routing_weights[jobclass])
     else:
-        linked = [target for target in node.links if _admits(model.nodes[target], jobclass)]
+        linked = [target for target in node.links if admits(model.nodes[target], jobclass)]
         weights = dict.fromkeys([*(linked or node.links), *(target for target in given if given[target])], 1)
     targets = sorted(target for target in weights if weights[target])
     if not targets or strategy is RoutingStrategy.DISABLED:
@@ -105,7 +105,7 @@ def _route(node: Node, jobclass: int) -> Route:
     )
 
 
-def _admits(node: Node, jobclass: int) -> bool:
+def admits(node: Node, jobclass: int) -> bool:
     """Links are shared by all classes; each class uses those that make sense for it."""
     if isinstance(node, Sink):
         return node.model.classes[jobclass].population == inf

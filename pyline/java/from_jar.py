@@ -1,0 +1,125 @@
+"""Reading a network out of LINE's jar."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import Any
+
+from pyline.distributions import Disabled
+from pyline.errors import InputError, UnsupportedError
+from pyline.java.jvm import Java, start
+from pyline.java.laws import law_from_java
+from pyline.model import (
+    ClassSwitch,
+    ClosedClass,
+    Delay,
+    JobClass,
+    Network,
+    Node,
+    OpenClass,
+    Queue,
+    Router,
+    SelfLoopingClass,
+    Sink,
+    Source,
+)
+from pyline.model.json_state import set_line_state
+
+_PLAIN_NODES = {kind.__name__: kind for kind in (Source, Sink, Delay, Router, ClassSwitch)}
+_CLOSED_CLASSES = {kind.__name__: kind for kind in (ClosedClass, SelfLoopingClass)}
+_UNLIMITED = 2**31 - 1
+
+
+def from_java(network: Any) -> Network:
+    """Return a `jline.lang.Network` as a pyline Network, or raise an error naming what pyline lacks."""
+    java = start()
+    if not isinstance(network, java.jline.lang.Network):
+        raise InputError(f"network must be a jline.lang.Network, not {network!r}")
+    with java.errors("describe the network"):
+        if network.getRegions():
+            raise UnsupportedError("pyline has no finite capacity regions")
+        model = Network(str(network.getName()))
+        nodes = {_add_node(model, theirs): theirs for theirs in network.getNodes()}
+        highest = max((theirs.getPriority() for theirs in network.getClasses()), default=0)
+        classes = {_add_class(model, theirs, highest): theirs for theirs in network.getClasses()}
+        for node, theirs in nodes.items():
+            _read_node(java, node, theirs, classes)
+        for origin, row in enumerate(java.array(network.getConnectionMatrix())):
+            for target in row.nonzero()[0]:
+                model.add_link(model.nodes[origin], model.nodes[target])
+        for node, theirs in nodes.items():
+            _read_routing(node, theirs)
+            if isinstance(node, Queue) and not theirs.getState().isEmpty():
+                set_line_state(node, java.array(theirs.getState())[0])
+    return model
+
+
+def _kind(java_object: Any) -> str:
+    return str(java_object.getClass().getSimpleName())
+
+
+def _limit(value: float) -> float:
+    return inf if value >= _UNLIMITED else value
+
+
+def _add_node(model: Network, theirs: Any) -> Node:
+    kind, name = _kind(theirs), str(theirs.getName())
+    if kind == "Queue":
+        return Queue(model, name, str(theirs.getSchedStrategy().name()))  # type: ignore[arg-type]
+    if kind not in _PLAIN_NODES:
+        raise UnsupportedError(f"pyline has no {kind} nodes, as {name!r} is")
+    return _PLAIN_NODES[kind](model, name)
+
+
+def _add_class(model: Network, theirs: Any, highest_priority: int) -> JobClass:
+    kind, name = _kind(theirs), str(theirs.getName())
+    priority = highest_priority - theirs.getPriority()  # the jar's highest goes first
+    if kind == "OpenClass":
+        jobclass: JobClass = OpenClass(model, name, priority)
+    elif kind in _CLOSED_CLASSES:
+        reference = model.nodes.by_name[str(theirs.getReferenceStation().getName())]
+        jobclass = _CLOSED_CLASSES[kind](model, name, theirs.getPopulation(), reference, priority)
+    else:
+        raise UnsupportedError(f"pyline has no {kind}, as {name!r} is")
+    jobclass.set_completes(theirs.getCompletes())
+    return jobclass
+
+
+def _read_node(java: Java, node: Node, theirs: Any, classes: dict[JobClass, Any]) -> None:
+    if isinstance(node, Source):
+        for jobclass, key in classes.items():
+            node.set_arrival(jobclass, law_from_java(java, theirs.getArrivalDistribution(key), f"at {node}"))
+    elif isinstance(node, Queue):
+        _read_queue(java, node, theirs, classes)
+    elif isinstance(node, ClassSwitch):
+        indices = range(len(classes))
+        node.set_class_switching_matrix(
+            [[theirs.getServer().applyCsFun(r, s) for s in indices] for r in indices]
+        )
+
+
+def _read_queue(java: Java, queue: Queue, theirs: Any, classes: dict[JobClass, Any]) -> None:
+    if theirs.getLimitedClassDependence() is not None:
+        raise UnsupportedError(f"pyline has no class dependence, as node {queue.name!r} has")
+    queue.set_number_of_servers(_limit(theirs.getNumberOfServers()))
+    queue.set_capacity(_limit(theirs.getCap()))
+    factors = theirs.getLimitedLoadDependence()
+    if factors is not None and not factors.isEmpty():
+        queue.set_load_dependence(java.array(factors))
+    for jobclass, key in classes.items():
+        law = law_from_java(java, theirs.getServiceProcess(key), f"at {queue}")
+        if not isinstance(law, Disabled):
+            queue.set_service(jobclass, law, theirs.getSchedStrategyPar(key) or None)
+            queue.set_class_capacity(jobclass, _limit(theirs.getClassCap(key)))
+            if str(theirs.getDropRule(key)) == "BlockingAfterService":
+                queue.set_drop_rule(jobclass, "BAS")  # type: ignore[arg-type]
+
+
+def _read_routing(node: Node, theirs: Any) -> None:
+    for rule in theirs.getOutputStrategies():
+        jobclass = node.model.classes.by_name[str(rule.getJobClass().getName())]
+        strategy, target = str(rule.getRoutingStrategy().name()), rule.getDestination()
+        step = ()
+        if target is not None and strategy in ("PROB", "WRROBIN"):
+            step = (node.model.nodes.by_name[str(target.getName())], rule.getProbability())  # type: ignore[assignment]
+        node.set_routing(jobclass, strategy, *step)  # type: ignore[arg-type]

@@ -1,0 +1,133 @@
+"""Solving a network in LINE's jar, for `lang="java"`."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+from concurrent.futures import Future
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from pyline import checks
+from pyline.checks import Floats
+from pyline.errors import InputError, LineError, UnsupportedError
+from pyline.java.jvm import Java, JavaError, start
+from pyline.java.to_jar import to_java
+from pyline.model import NetworkStruct, SchedStrategy
+from pyline.model.struct import Feature
+
+_SOLVERS = {
+    "MVA": ("MVA", "jline.solvers.mva.SolverMVA"),
+    "NC": ("NC", "jline.solvers.nc.SolverNC"),
+    "CTMC": ("CTMC", "jline.solvers.ctmc.SolverCTMC"),
+    "SSA": ("SSA", "jline.solvers.ssa.SolverSSA"),
+    "Fluid": ("FLUID", "jline.solvers.fluid.SolverFluid"),
+}
+_GETTERS = ("getAvgQLen", "getAvgUtil", "getAvgRespT", "getAvgTput", "getAvgArvR", "getAvgResidT")
+_LARGEST_INT = 2**31 - 1
+
+# What the jar accepts and then leaves out of its answer.
+_IGNORED_BY_FORMULAS = (Feature.FINITE_CAPACITY, Feature.ROUND_ROBIN, Feature.JSQ)
+_NRM_DISCIPLINES = (SchedStrategy.PS, SchedStrategy.INF, SchedStrategy.EXT)
+
+_one_at_a_time = threading.Lock()  # the jar keeps its verbosity and random numbers in static fields
+
+
+def solve(sn: NetworkStruct, solver_name: str, options: Any) -> tuple[Floats, ...]:
+    """Return the jar's QLen, Util, RespT, Tput, ArvR and ResidT, each as stations by classes."""
+    if solver_name not in _SOLVERS:
+        raise UnsupportedError(f'{solver_name} has no lang="java"; MVA, NC, CTMC, SSA and FLD have')
+    method = str(options.method).lower()
+    if problem := _ignored_feature(sn, solver_name, method):
+        raise UnsupportedError(
+            f"the jar's {solver_name} (method {method}) would ignore {problem}; solve it in Python"
+        )
+    settings = _settings(sn, solver_name, options)
+    return _interruptibly(to_java(sn), solver_name, method=method, **settings)
+
+
+def run_solver(network: Any, solver_name: str, **settings: Any) -> tuple[Floats, ...]:
+    """As `solve`, for a `jline.lang.Network` and fields of the jar's options, with no checks of ours."""
+    java = start()
+    with _one_at_a_time, java.errors(f"solve {str(network.getName())!r} with {solver_name}"):
+        solver = java.jpype.JClass(_SOLVERS[solver_name][1])(
+            network, _jar_options(java, solver_name, settings)
+        )
+        tables = [getattr(solver, getter)() for getter in _GETTERS]
+        if any(table is None or table.isEmpty() for table in tables):
+            raise JavaError(f"the jar's {solver_name} gave no result for {str(network.getName())!r}")
+        return tuple(map(java.array, tables))
+
+
+def _jar_options(java: Java, solver_name: str, settings: dict[str, Any]) -> Any:
+    constants = java.jline.lang.constant
+    options = java.jline.solvers.SolverOptions(getattr(constants.SolverType, _SOLVERS[solver_name][0]))
+    options.verbose(constants.VerboseLevel.SILENT)
+    for name, value in settings.items():
+        options.getClass().getField(name).set(
+            options, java.jpype.JInt(value) if type(value) is int else value
+        )
+    return options
+
+
+def _ignored_feature(sn: NetworkStruct, solver_name: str, method: str) -> str | None:
+    ignored: Any = () if solver_name in ("CTMC", "SSA") else _IGNORED_BY_FORMULAS
+    if method == "nrm":
+        ignored = set(Feature) - {Feature.LOAD_DEPENDENCE}
+        for station, strategy in enumerate(sn.sched):
+            if strategy not in _NRM_DISCIPLINES:
+                return f"{strategy.name} scheduling {sn.where(station)}"
+    return next((f"{feature} {place}" for feature, place in sn.features.items() if feature in ignored), None)
+
+
+def _settings(sn: NetworkStruct, solver_name: str, options: Any) -> dict[str, Any]:
+    seed = secrets.randbelow(_LARGEST_INT) if options.seed is None else options.seed
+    settings: dict[str, Any] = {"seed": _java_int("seed", seed), "force": bool(options.force)}
+    for name, check in [
+        ("samples", _java_int),
+        ("iter_max", _java_int),
+        ("iter_tol", checks.positive),
+        ("tol", checks.positive),
+    ]:
+        if options[name] is not None:
+            settings[name] = check(name, options[name])
+    if solver_name == "CTMC" and (sn.njobs == inf).any():
+        cutoff = most_open_jobs(sn) if options.cutoff is None else options.cutoff
+        if np.ndim(cutoff) or cutoff == inf:
+            raise InputError("the jar's CTMC needs one number as cutoff: the most jobs of each open class")
+        settings["cutoff"] = float(checks.count("cutoff", cutoff, 1))
+    return settings
+
+
+def most_open_jobs(sn: NetworkStruct) -> float:
+    """The most jobs that the capacities allow one open class to have in the network."""
+    room = np.zeros(sn.nclasses)
+    for station, jobclass in sn.laws:
+        if sn.njobs[jobclass] == inf and not sn.is_source[station]:
+            room[jobclass] += min(sn.cap[station], sn.classcap[station, jobclass])
+    return room.max()
+
+
+def _java_int(name: str, value: Any) -> int:
+    if checks.count(name, value) > _LARGEST_INT:
+        raise InputError(f"{name} must be at most {_LARGEST_INT:,} for the jar, not {value!r}")
+    return int(value)
+
+
+def _interruptibly(network: Any, solver_name: str, **settings: Any) -> tuple[Floats, ...]:
+    """Run the solver on another thread, since Python sees no Ctrl-C while its main thread is in Java."""
+    outcome: Future[tuple[Floats, ...]] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(run_solver(network, solver_name, **settings))
+        except LineError as error:
+            outcome.set_exception(error)
+        finally:
+            outcome.cancel()  # after any other error, which the thread reports itself
+            start().java.lang.Thread.detach()
+
+    threading.Thread(target=work, daemon=True).start()
+    return outcome.result()

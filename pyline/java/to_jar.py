@@ -1,0 +1,145 @@
+"""Building a network in LINE's jar."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from pyline.errors import InputError, UnsupportedError
+from pyline.java.jvm import Java, start
+from pyline.java.laws import law_to_java
+from pyline.model import Network, NetworkStruct, NodeType, RoutingStrategy, SchedStrategy
+from pyline.model.struct import Feature
+
+_NOT_IN_THE_JAR = (
+    Feature.SERVER_SCHEDULE,
+    Feature.PATIENCE,
+    Feature.GENERAL_PATIENCE,
+    Feature.BALKING,
+    Feature.RETRIAL,
+    Feature.GENERAL_RETRIAL,
+    Feature.TIME_VARYING_ARRIVALS,
+)
+_JAR_NAMES = {"FCFSPRIO": "HOL", "FCFSPR": "FCFS", "RAND": "SIRO"}  # of the same disciplines
+
+
+def to_java(model: Network | NetworkStruct) -> Any:
+    """Return the model as a `jline.lang.Network`, or raise an error naming what the jar lacks."""
+    if not isinstance(model, (Network, NetworkStruct)):
+        raise InputError(f"model must be a Network, not {model!r}")
+    sn = model.struct() if isinstance(model, Network) else model
+    for feature in _NOT_IN_THE_JAR:
+        if feature in sn.features:
+            raise UnsupportedError(
+                f"LINE's jar cannot take {feature} {sn.features[feature]}; solve it in Python"
+            )
+    if sn.is_source.sum() > 1 or sn.nodetype.count(NodeType.SINK) > 1:
+        raise UnsupportedError("LINE's jar cannot take more than one Source or Sink; solve it in Python")
+    java = start()
+    with java.errors(f"build the network {sn.name!r}"):
+        return _Builder(java, sn).build()
+
+
+class _Builder:
+    def __init__(self, java: Java, sn: NetworkStruct) -> None:
+        self.java, self.lang, self.sn = java, java.jline.lang, sn
+        self.network = self.lang.Network(sn.name)
+        self.nodes = [self._add_node(node) for node in range(sn.nnodes)]
+        self.stations = [self.nodes[node] for node in sn.station_to_node]
+        # The jar numbers priorities the other way round: its highest goes first.
+        levels = np.unique(-sn.classprio, return_inverse=True)[1].tolist()
+        self.classes = [self._add_class(index, level) for index, level in enumerate(levels)]
+
+    def build(self) -> Any:
+        for station in range(self.sn.nstations):
+            self._set_laws(station)
+            if not self.sn.is_source[station]:
+                self._set_limits(station)
+        self._link()
+        if self.sn.given_state:
+            self.network.initFromMarginal(self.java.matrix(self.sn.initial_state()))
+        return self.network
+
+    def _add_node(self, node: int) -> Any:
+        sn, nodes = self.sn, self.lang.nodes
+        kind, name, station = sn.nodetype[node], sn.nodenames[node], sn.node_to_station[node]
+        if kind not in (NodeType.QUEUE, NodeType.DELAY):
+            class_name = "ClassSwitch" if kind is NodeType.CLASSSWITCH else kind.name.capitalize()
+            return getattr(nodes, class_name)(self.network, name)
+        if sn.sched[station] is SchedStrategy.INF:
+            return nodes.Delay(self.network, name)
+        wanted = _JAR_NAMES.get(sn.sched[station].name, sn.sched[station].name)
+        strategy = getattr(self.lang.constant.SchedStrategy, wanted, None)
+        if strategy is None:
+            raise UnsupportedError(f"LINE's jar cannot take {wanted} scheduling {sn.where(station)}")
+        queue = nodes.Queue(self.network, name, strategy)
+        queue.setNumberOfServers(int(sn.nservers[station]))
+        return queue
+
+    def _add_class(self, index: int, priority: int) -> Any:
+        sn, name = self.sn, self.sn.classnames[index]
+        if sn.njobs[index] == inf:
+            jobclass = self.lang.OpenClass(self.network, name, priority)
+        else:
+            reference = self.stations[sn.refstat[index]]
+            jobclass = self.lang.ClosedClass(self.network, name, float(sn.njobs[index]), reference, priority)
+        jobclass.setCompletes(sn.completes[index])
+        return jobclass
+
+    def _set_laws(self, station: int) -> None:
+        sn, node = self.sn, self.stations[station]
+        for index, jobclass in enumerate(self.classes):
+            law = self.lang.processes.Disabled()
+            if (station, index) in sn.laws:
+                law = law_to_java(self.java, sn.laws[station, index], sn.where(station, index))
+            if sn.is_source[station]:
+                node.setArrival(jobclass, law)
+            else:
+                node.setService(jobclass, law, float(sn.schedparam[station, index]))
+
+    def _set_limits(self, station: int) -> None:
+        sn, node = self.sn, self.stations[station]
+        if sn.cap[station] < inf:
+            node.setCap(int(sn.cap[station]))
+        for jobclass, limit in zip(self.classes, sn.classcap[station].tolist(), strict=True):
+            if limit < inf:
+                node.setClassCap(jobclass, int(limit))
+        if station in sn.load_dependence:  # the jar reads one factor for each closed job
+            factors, closed_jobs = sn.load_dependence[station], int(sn.njobs[sn.njobs < inf].sum())
+            padded = np.pad(factors, (0, max(0, closed_jobs - len(factors))), mode="edge")
+            node.setLoadDependence(self.java.matrix(padded))
+
+    def _link(self) -> None:
+        sn = self.sn
+        switches = {
+            node: np.eye(sn.nclasses) for node, kind in enumerate(sn.nodetype) if kind is NodeType.CLASSSWITCH
+        }
+        routing = self.network.initRoutingMatrix()
+        for (node, before), route in sn.routes.items():
+            steps = list(zip(route.targets, route.probabilities, strict=True))
+            leaves_as = np.bincount([after for _, after in route.targets], route.probabilities, sn.nclasses)
+            if node in switches:
+                switches[node][before] = leaves_as
+            for (target, after), share in steps:
+                jobclass = self.classes[after]
+                routing.set(
+                    jobclass, jobclass, self.nodes[node], self.nodes[target], share / leaves_as[after]
+                )
+        for node, matrix in switches.items():
+            self.nodes[node].setClassSwitchingMatrix(self.lang.ClassSwitchMatrix(self.java.matrix(matrix)))
+        self.network.link(routing)
+        self._set_strategies()
+
+    def _set_strategies(self) -> None:
+        for (node, index), route in self.sn.routes.items():
+            if route.strategy is RoutingStrategy.PROB:
+                continue
+            origin, jobclass = self.nodes[node], self.classes[index]
+            strategy = getattr(self.lang.constant.RoutingStrategy, route.strategy.name)
+            if route.strategy is RoutingStrategy.WRROBIN:
+                for (target, _), turns in zip(route.targets, route.turns, strict=True):
+                    origin.setRouting(jobclass, strategy, self.nodes[target], float(turns))
+            else:
+                origin.setRouting(jobclass, strategy)
