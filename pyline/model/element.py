@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from pyline.errors import InputError
-from pyline.spelling import Spelled
+from pyline.spelling import Spelled, by_key, key
 
 if TYPE_CHECKING:
     from pyline.model.network import Network
@@ -47,6 +47,11 @@ class Element(Spelled):
         self.model, self.name = model, name
         self.index0 = len(roster)
         roster.enrol(self)
+
+    def __setattr__(self, spelling: str, value: Any) -> None:
+        """Assigning to `numberOfServers` must change the model, not add an attribute that nothing reads."""
+        name = spelling if spelling.islower() else by_key(vars(self)).get(key(spelling), spelling)
+        object.__setattr__(self, name, value)
 
     @property
     def index(self) -> int:
