@@ -1,0 +1,156 @@
+"""The arguments and the printing that the staffing commands share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from pyline import staffing
+from pyline.errors import InputError
+from pyline.lazy import pd
+from pyline.staffing import display
+from pyline.staffing.output import check_suffix
+from pyline.staffing.study import SETTINGS
+
+_SAMPLE_DAYS = 20
+_MOST_PRINTED_ROWS = 400
+_FILE_OPTIONS = {
+    "column": "the column of calls, where its name does not tell",
+    "layout": "long, wide or calls, where the contents do not tell",
+    "missing": "what a hole in the intervals is: error (default), zero or closed",
+    "dates": "day-first or month-first, for dates such as 03/04/2024",
+    "time_unit": "the unit of durations that the file gives as bare numbers, such as s",
+    "decimal": "the decimal mark, for numbers such as 1.523",
+    "sheet": "the sheet of a workbook",
+    "encoding": "the encoding of a text file (default: UTF-8)",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    data = parser.add_argument_group("demand")
+    data.add_argument(
+        "file", nargs="?", help="calls over time: CSV, TSV or xlsx; long, wide or one row per call"
+    )
+    data.add_argument("--sample", action="store_true", help="use a synthetic call centre instead of a file")
+    data.add_argument("--interval", help="the staffing interval, such as 15m (default: that of the file)")
+    data.add_argument("--days", help="keep these days: mon, mon-fri, 2024-01-31 or 2024-01-01..2024-01-31")
+    data.add_argument(
+        "--average",
+        nargs="?",
+        const="day",
+        choices=["day", "weekday"],
+        help="use the mean day, or one per weekday",
+    )
+    system = parser.add_argument_group("the system and its targets")
+    system.add_argument("--aht", help="mean handle time, such as 4m or 4:12 (default: that of the file)")
+    system.add_argument(
+        "--target",
+        action="append",
+        help="80%%/20s, wait=30s, abandon=5%%, delay=20%%, blocking=1%% or occupancy=85%%; repeat to combine",
+    )
+    system.add_argument("--patience", help="mean time that callers will wait, or log (default: for ever)")
+    system.add_argument("--lines", type=int, help="the most calls present, in service or waiting")
+    system.add_argument("--waiting-room", type=int, help="the most calls waiting; 0 gives the loss system")
+    system.add_argument(
+        "--end-of-shift", help="preemptive (default) hands a call back; exhaustive finishes it"
+    )
+    system.add_argument("--start", help="empty, steady or periodic (default: whichever fits the hours)")
+    system.add_argument("--shrinkage", help="the share of scheduled time not spent on duty, such as 30%%")
+    system.add_argument(
+        "--tolerance", type=float, help="the most probability that may be lost (default: 1e-10)"
+    )
+    simulation = parser.add_argument_group("simulation")
+    simulation.add_argument("--handle-law", help="lognormal:CV, gamma:CV, weibull:CV, deterministic, or log")
+    simulation.add_argument("--patience-law", help="likewise, for patience")
+    simulation.add_argument("--replications", type=int, help="default: 200")
+    simulation.add_argument("--seed", type=int, help="default: 1")
+    reading = parser.add_argument_group("reading files")
+    for name, summary in _FILE_OPTIONS.items():
+        reading.add_argument(f"--{name.replace('_', '-')}", help=summary)
+    parser.add_argument(
+        "--out",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="write .csv, .tsv, .xlsx, .json, an .html report, or a .png, .svg or .pdf plot; may be repeated",
+    )
+
+
+def add_planning_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("planning")
+    group.add_argument(
+        "--method", help="exact (default), simulation, erlang-b, erlang-c, erlang-a, mol or sqrt"
+    )
+    group.add_argument("--min-agents", type=int, help="the fewest agents in an open interval")
+    group.add_argument("--risk", help="the share of days on which the plan may miss, such as 10%%")
+    group.add_argument(
+        "--forecast-error", help="the volume's coefficient of variation (default: the file's days)"
+    )
+
+
+def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Return those of the named options that were given."""
+    return {name: getattr(arguments, name) for name in names if getattr(arguments, name, None) is not None}
+
+
+def settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return given(arguments, "method", *SETTINGS)
+
+
+def read_demand(arguments: argparse.Namespace, *, history: bool = False) -> staffing.Demand:
+    """Read the demand, having made sure that the results can be written."""
+    check_outputs(arguments)
+    if arguments.sample == (arguments.file is not None):
+        raise InputError("give either a file of calls or --sample")
+    source = arguments.file
+    if arguments.sample:
+        several_days = history or arguments.days or arguments.average
+        source = staffing.sample_demand(_SAMPLE_DAYS if several_days else None).to_frame()
+    demand = staffing.read_demand(source, **given(arguments, "interval", "days", "average", *_FILE_OPTIONS))
+    for note in demand.notes:
+        print(f"pyline: note: {note}", file=sys.stderr)
+    return demand
+
+
+def read_plan(arguments: argparse.Namespace, path: str) -> pd.DataFrame:
+    return staffing.read_plan(path, **given(arguments, "dates", "decimal", "encoding"))
+
+
+def check_outputs(arguments: argparse.Namespace) -> None:
+    inputs = [*given(arguments, "file", "plan").values(), *getattr(arguments, "shift", ())]
+    for path in map(Path, [*arguments.out, *given(arguments, "plan_out").values()]):
+        check_suffix(path)
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
+        if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
+            raise InputError(f"cannot write {path}: it is one of the inputs")
+
+
+def print_table(table: pd.DataFrame) -> None:
+    if len(table) > _MOST_PRINTED_ROWS:
+        print(f"The first 24 of {len(table):,} rows; --out writes them all.")
+        table = table.head(24)
+    print(display.as_text(table).to_string(index=False) if len(table) else "No rows.", end="\n\n")
+
+
+def print_result(table: pd.DataFrame) -> None:
+    print_table(table)
+    if display.is_evaluation(table):
+        summary = staffing.overall(table)
+        facts = display.summary_text(summary)
+        print("Overall: " + ", ".join(f"{name.replace('_', ' ')} {text}" for name, text in facts.items()))
+        if "intervals_missed" in summary:
+            print(display.verdict(summary))
+    if table.attrs:
+        print(
+            "Settings: " + "; ".join(f"{name} {text}" for name, text in display.settings_text(table).items())
+        )
+
+
+def write(paths: list[str], table: pd.DataFrame, **more: pd.DataFrame) -> None:
+    """Write the table to each file, with the further tables where the format holds several."""
+    for path in paths:
+        staffing.write(table, path, **(more if check_suffix(path) in (".xlsx", ".json", ".html") else {}))
+        print(f"Wrote {path}")

@@ -1,0 +1,51 @@
+"""Staffing studies: from calls over time to a plan that is shown to meet its target.
+
+Every function that takes `**settings` accepts these:
+
+    aht            mean handle time, such as "4m"; by default that of the data
+    patience       mean time that a caller will wait, or "log"; by default callers never abandon
+    target         "80%/20s", "wait=30s", "abandon=5%", "delay=20%", "blocking=1%", "occupancy=85%", or several
+    lines          the most calls present, in service or waiting
+    waiting_room   the most calls waiting; 0 gives the loss system
+    end_of_shift   "preemptive" (a leaving agent hands the call back) or "exhaustive" (finishes it)
+    start          "empty", "steady", "periodic", or "auto" for whichever fits the hours
+    shrinkage      the share of scheduled time that is not spent on duty
+    min_agents     the fewest agents that a plan puts in an open interval
+    tolerance      the most probability that the exact evaluator may lose
+    handle_law     "lognormal:1.2", "gamma:0.5", "deterministic", "log", a distribution or observed times
+    patience_law   likewise; a law gives only the shape, and needs simulation unless it is exponential
+    replications, seed    for simulation
+"""
+
+from pyline.staffing.demand import Demand
+from pyline.staffing.evaluation import evaluate, overall, trajectory
+from pyline.staffing.output import write
+from pyline.staffing.planning import compare, plan, sweep
+from pyline.staffing.plans import read_plan
+from pyline.staffing.plots import plot
+from pyline.staffing.reading import read_demand
+from pyline.staffing.rosters import Roster, cover
+from pyline.staffing.sample import sample_demand
+from pyline.staffing.shift_types import Shift, read_shifts
+from pyline.staffing.uncertainty import spread, spread_summary
+
+__all__ = [
+    "Demand",
+    "Roster",
+    "Shift",
+    "compare",
+    "cover",
+    "evaluate",
+    "overall",
+    "plan",
+    "plot",
+    "read_demand",
+    "read_plan",
+    "read_shifts",
+    "sample_demand",
+    "spread",
+    "spread_summary",
+    "sweep",
+    "trajectory",
+    "write",
+]

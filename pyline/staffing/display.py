@@ -1,0 +1,74 @@
+"""Results as people read them: shares in percent, and sensible rounding."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from pyline.lazy import pd
+from pyline.staffing.study import MEASURES
+
+_SHARES = ("service_level", "worst_service_level", "delay", "abandonment", "blocking", "occupancy")
+
+
+def is_share(column: str) -> bool:
+    return column.startswith(_SHARES)
+
+
+def value_text(column: str, value: Any) -> str:
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(":00")
+    if column == "meets_target":
+        return "yes" if value else "MISS"
+    if not isinstance(value, float):
+        return str(value)
+    if math.isnan(value):
+        return "-"
+    if is_share(column):
+        return f"{value:.1%}"
+    if column.startswith(("mean_wait_s", "queue", "arrivals")) or column.endswith("hours"):
+        return f"{value:,.1f}"
+    return f"{value:.3f}" if column == "volume" else f"{round(value, 2):,.10g}"
+
+
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the table as text, with intervals beside their estimates and without columns that add nothing."""
+    hidden = idle_columns(table)
+    text = {}
+    for name in table:
+        if name not in hidden and not name.endswith("_ci"):
+            text[name] = [value_text(name, value) for value in table[name].tolist()]
+            if f"{name}_ci" in table and name not in ("queue", "delay", "occupancy"):
+                widths = [value_text(name, width) for width in table[f"{name}_ci"].tolist()]
+                text[name] = [f"{value} +-{width}" for value, width in zip(text[name], widths, strict=True)]
+    return pd.DataFrame(text)
+
+
+def idle_columns(table: pd.DataFrame) -> set[str]:
+    idle = {name for name in ("abandonment", "blocking") if name in table and not (table[name] > 0).any()}
+    for name, twin in (("scheduled", "agents"), ("scheduled_hours", "agent_hours")):
+        if {name, twin} <= set(table) and table[name].equals(table[twin]):
+            idle.add(name)
+    return idle | {name for name in ("minutes", "intervals") if name in table and table[name].nunique() == 1}
+
+
+def is_evaluation(table: pd.DataFrame) -> bool:
+    """Whether the table has a row per interval, from `plan` or `evaluate`."""
+    return {"start", "arrivals", "agents", "scheduled", "minutes", *MEASURES} <= set(table)
+
+
+def summary_text(summary: pd.Series) -> dict[str, str]:
+    return as_text(summary.drop("intervals_missed", errors="ignore").to_frame().T).iloc[0].to_dict()
+
+
+def verdict(summary: pd.Series) -> str:
+    missed, intervals = int(summary["intervals_missed"]), int(summary["intervals"])
+    outcome = f"misses its target in {missed:,} of" if missed else "meets its target in all"
+    return f"The plan {outcome} {intervals:,} intervals."
+
+
+def settings_text(table: pd.DataFrame) -> dict[str, str]:
+    return {
+        name.replace("_", " "): f"{value:.0e}" if isinstance(value, float) else str(value)
+        for name, value in table.attrs.items()
+    }

@@ -1,0 +1,235 @@
+"""The service that a plan achieves: by interval, overall, and over time."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from pyline import checks
+from pyline.checks import Floats, Ints
+from pyline.errors import InputError, UnsupportedError
+from pyline.lazy import pd
+from pyline.progress import Progress
+from pyline.staffing import stamps, units
+from pyline.staffing.chain import Chain
+from pyline.staffing.demand import Demand, Flags
+from pyline.staffing.plans import lay_over, read_plan
+from pyline.staffing.rosters import Roster
+from pyline.staffing.simulation import simulate
+from pyline.staffing.stretches import Stretch, closed_intervals, split
+from pyline.staffing.study import MEASURES, Study, read_study, scheduled
+from pyline.staffing.targets import meets
+
+Columns = dict[str, Floats]
+Solver = Callable[[Stretch, Ints, Progress], Columns]
+
+EVALUATORS = ("auto", "exact", "simulation")
+
+
+def evaluate(
+    demand: Demand, plan: Any, *, method: str = "auto", executor: Executor | None = None, **settings: Any
+) -> pd.DataFrame:
+    """Return the service that a plan achieves in each of its intervals.
+
+    `plan` is a file, a table with the columns start and agents, a roster, one number, or one per interval.
+    The method is "exact" if handle time and patience are exponential, and otherwise "simulation".
+
+    >>> demand = Demand.from_counts([100, 140], "15m", first="09:00")
+    >>> evaluate(demand, [30, 40], aht="4m", target="80%/20s")["service_level"].round(4).tolist()
+    [0.9407, 0.7954]
+    """
+    study = read_study(demand, settings)
+    method, roster = checks.choice("method", method, EVALUATORS), plan if isinstance(plan, Roster) else None
+    plan = roster.plan if roster else read_plan(plan) if isinstance(plan, (str, os.PathLike)) else plan
+    table = evaluate_agents(*lay_over(demand, plan), study, method, executor)
+    if isinstance(plan, pd.DataFrame) and "scheduled" in plan and (roster or "shrinkage" not in settings):
+        table["scheduled"] = _laid_over(demand, plan, "scheduled")
+    if roster:
+        table.insert(4, "required", _laid_over(demand, plan, "required"))
+    return table
+
+
+def _laid_over(demand: Demand, plan: pd.DataFrame, column: str) -> Ints:
+    return lay_over(demand, plan.assign(agents=np.ceil(plan[column])))[1]
+
+
+def evaluate_agents(
+    demand: Demand, agents: Ints, study: Study, method: str, executor: Executor | None
+) -> pd.DataFrame:
+    closed = closed_intervals(demand, study) & (agents == 0)
+    by_simulation = method == "simulation" or (method == "auto" and not study.is_markovian)
+    if by_simulation:
+        columns = _solve(
+            demand, agents, study, closed, 0, lambda part, team, _: simulate(part, study, team, executor)
+        )
+    else:
+        require_markovian(study)
+        columns, _ = refined(demand, agents, study, closed)
+    frame = demand.to_frame()
+    table = {"start": frame["start"], "arrivals": frame["arrivals"].to_numpy(), "agents": agents}
+    table |= {"scheduled": scheduled(agents, study.shrinkage), "minutes": frame["minutes"]}
+    for name in (*study.thresholds, *MEASURES):
+        table[name] = columns.get(name, np.full(len(agents), np.nan))
+        if f"{name}_ci" in columns:
+            table[f"{name}_ci"] = columns[f"{name}_ci"]
+    if study.targets:
+        table["meets_target"] = meets(study.targets, table, table["arrivals"])
+    result = pd.DataFrame(table)
+    starts = {stretch.start for stretch in split(dataclasses.replace(demand, rate=None), study, closed)}
+    result.attrs = study.describe() | {"start": " and ".join(sorted(starts)) or "empty"}
+    if by_simulation:
+        result.attrs["evaluation"] = f"simulation, {study.replications} replications from seed {study.seed}"
+    else:
+        result.attrs |= {"evaluation": "exact", "error_bound": float(np.nansum(columns.get("error", 0.0)))}
+    return result
+
+
+def require_markovian(study: Study) -> None:
+    if not study.is_markovian:
+        setting = "handle_law" if study.handle_law else "patience_law"
+        raise UnsupportedError(
+            f"the exact method needs an exponential {setting}; the method 'simulation' takes any"
+        )
+
+
+def refined(
+    demand: Demand, agents: Ints, study: Study, closed: Flags, solver: Solver | None = None
+) -> tuple[Columns, int]:
+    """Solve exactly. Halve the steps of a rate function until the results settle, and say how often."""
+    solver = solver or (lambda stretch, team, bar: _exact(Chain(stretch, study, team), bar))
+    halvings, columns = 0, _solve(demand, agents, study, closed, 0, solver)
+    while demand.rate is not None and columns:
+        halvings += 1
+        coarse, columns = columns, _solve(demand, agents, study, closed, halvings, solver)
+        change = max(
+            _change(coarse[name], columns[name], study.aht if "wait" in name else 1) for name in columns
+        )
+        if change <= 5 * study.tolerance:  # what remains is a fifteenth of the change
+            columns["error"][-1] += change / 15
+            break
+    return columns, halvings
+
+
+def _change(coarse: Floats, fine: Floats, unit: float | None) -> float:
+    known = np.isfinite(coarse) & np.isfinite(fine)
+    return float(
+        np.max(np.abs(fine[known] - coarse[known]) / np.maximum(fine[known] / 10, unit or 1), initial=0)
+    )
+
+
+def _solve(
+    demand: Demand, agents: Ints, study: Study, closed: Flags, halvings: int, solver: Solver
+) -> Columns:
+    columns: Columns = {}
+    with Progress("intervals", len(agents)) as bar:
+        for stretch in split(demand, study, closed, halvings):
+            for name, values in solver(stretch, agents[stretch.intervals], bar).items():
+                if name not in columns:
+                    columns[name] = np.full(len(agents), np.nan)
+                columns[name][stretch.intervals] = values
+    return columns
+
+
+def _exact(chain: Chain, bar: Progress) -> Columns:
+    state, rows = chain.first_state(), []
+    for interval in range(len(chain.agents)):
+        outcome = chain.solve(interval, state)
+        state = outcome.state
+        rows.append(outcome.measures | {"error": outcome.dropped})
+        bar.advance()
+    return _columns(rows)
+
+
+def _columns(rows: list[dict[str, float]]) -> Columns:
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def trajectory(demand: Demand, plan: Any, *, every: Any = None, **settings: Any) -> pd.DataFrame:
+    """Return the exact state at the end of each interval, and `every` so often within them.
+
+    `delay` and `blocking` are the chances that a call arriving at that moment would wait or be blocked.
+    `present`, `queue` and `busy` are mean numbers. Each row holds the values just before its `time`.
+    """
+    study = read_study(demand, settings)
+    require_markovian(study)
+    demand, agents = lay_over(demand, plan)
+    if every is not None:
+        times = demand.by_interval(every)
+        demand, agents = _subdivided(demand, agents, times.clock[times.begins])
+
+    def snapshots(stretch: Stretch, team: Ints, bar: Progress) -> Columns:
+        chain, rows = Chain(stretch, study, team), []
+        state = chain.first_state()
+        for interval, on_duty in enumerate(team):
+            state = chain.step(interval, state)
+            present, limit = (
+                state.first + np.arange(len(state.values)),
+                min(study.lines, on_duty + study.waiting_room),
+            )
+            by_state = {"delay": (present >= on_duty) & (present < limit), "blocking": present >= limit}
+            by_state |= {
+                "present": present,
+                "queue": np.maximum(present - on_duty, 0),
+                "busy": np.minimum(present, on_duty),
+            }
+            rows.append({name: values @ state.values for name, values in by_state.items()} | {"error": 0.0})
+            bar.advance()
+        return _columns(rows)
+
+    columns, _ = refined(demand, agents, study, closed_intervals(demand, study) & (agents == 0), snapshots)
+    columns.pop("error", None)
+    lengths = demand.by_sum(demand.lengths)
+    times = stamps.labels(np.append(demand.clock[0], demand.clock[demand.begins] + lengths), demand.calendar)[
+        1:
+    ]
+    return pd.DataFrame({"time": times, "hours": np.cumsum(lengths) / units.HOUR, "agents": agents} | columns)
+
+
+def _subdivided(demand: Demand, agents: Ints, times: Ints) -> tuple[Demand, Ints]:
+    finer = demand.cut(np.union1d(demand.clock[demand.begins], times))
+    elapsed, finer_elapsed = (np.cumsum(part.by_sum(part.lengths)) for part in (demand, finer))
+    return finer, agents[np.searchsorted(elapsed, finer_elapsed)]
+
+
+def overall(table: pd.DataFrame) -> pd.Series:
+    """Sum up an evaluation, or any choice of its rows. Shares are weighted by calls, and means by time."""
+    if not isinstance(table, pd.DataFrame) or not {"arrivals", "agents", "minutes", *MEASURES} <= set(table):
+        raise InputError("overall needs a table from plan or evaluate")
+    column = {name: table[name].to_numpy() for name in table}
+    arrivals, minutes = column["arrivals"], column["minutes"]
+    weights = {
+        "mean_wait_s": arrivals * (1 - column["abandonment"] - column["blocking"]),
+        "queue": minutes,
+        "occupancy": column["agents"] * minutes,
+    }
+    levels = [name for name in column if name.startswith("service_level") and not name.endswith("_ci")]
+    summary = {"arrivals": arrivals.sum()}
+    summary |= {
+        "agent_hours": column["agents"] @ minutes / 60,
+        "scheduled_hours": column["scheduled"] @ minutes / 60,
+    }
+    summary |= {name: _mean(column[name], weights.get(name, arrivals)) for name in (*levels, *MEASURES)}
+    summary |= {f"worst_{name}": table[name].min() for name in levels}
+    summary["intervals"] = len(table)
+    if "meets_target" in column:
+        summary["intervals_missed"] = (~column["meets_target"]).sum()
+    return pd.Series(summary, dtype=float)
+
+
+def _mean(values: Floats, weights: Floats) -> float:
+    known = ~np.isnan(values) & (weights > 0)
+    return float(np.average(values[known], weights=weights[known])) if known.any() else math.nan
+
+
+def summaries(labels: list[dict[str, Any]], results: list[pd.Series]) -> pd.DataFrame:
+    """Return one row for each result of `overall`, after the columns that tell them apart."""
+    table = pd.concat([pd.DataFrame(labels), pd.DataFrame(results)], axis=1)
+    return table.astype(
+        {name: int for name in table if name.startswith("intervals") and table[name].notna().all()}
+    )

@@ -1,0 +1,184 @@
+"""Plans that users bring: reading them, and laying them over demand."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pyline import checks
+from pyline.checks import Ints
+from pyline.errors import InputError
+from pyline.lazy import pd
+from pyline.staffing import sheets, stamps
+from pyline.staffing.demand import Demand, check_rows
+from pyline.staffing.sheets import Sheet
+from pyline.staffing.study import scheduled
+from pyline.staffing.timeline import find_table, put_in_order, read_times, with_lengths
+from pyline.staffing.units import DAY, MINUTE, WEEK
+
+JSON_FORMAT = "pyline-staffing"
+JSON_VERSION = 1
+MOST_AGENTS = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """Agents on duty by clock time, in true order."""
+
+    clock: Ints
+    lengths: Ints
+    agents: Ints
+    calendar: str
+    shrinkage: float = 0.0  # that which gives the plan's column of scheduled agents
+
+
+def read_plan(source: Any, **options: Any) -> pd.DataFrame:
+    """Read a plan from CSV, TSV, xlsx or JSON into the columns start, agents, scheduled and minutes.
+
+    The options `dates`, `decimal`, `sheet` and `encoding` are those of `read_demand`.
+    """
+    schedule = read_schedule(source, **options)
+    starts = stamps.labels(schedule.clock, schedule.calendar)
+    team = {"agents": schedule.agents, "scheduled": scheduled(schedule.agents, schedule.shrinkage)}
+    return pd.DataFrame({"start": starts, **team, "minutes": schedule.lengths / MINUTE})
+
+
+def read_schedule(source: Any, dates: str | None = None, **options: Any) -> Schedule:
+    if isinstance(source, (str, os.PathLike)) and Path(source).suffix.lower() == ".json":
+        sheet = sheets.load(_json_rows(Path(source)))
+        sheet.name = str(source)
+    else:
+        sheet = sheets.load(source, **options)
+    table = find_table(sheet)
+    timeline, time_columns = read_times(table, dates and checks.choice("dates", dates, stamps.DATE_ORDERS))
+    column = _agents_column(table, time_columns)
+    agents = table.numbers([column])[0]
+    for index in np.flatnonzero((agents % 1 > 0) | (agents > MOST_AGENTS))[:1]:
+        raise InputError(
+            f"{table.where(index, column)} must be a whole number of agents, not {agents[index]:g}"
+        )
+    order, steady = put_in_order(with_lengths(table, timeline))
+    lengths = timeline.lengths[order]
+    lengths = np.where(lengths > 0, lengths, np.diff(steady).min(initial=DAY))
+    for index in np.flatnonzero(np.diff(steady) < lengths[:-1] - 1000)[:1]:
+        raise InputError(f"{timeline.where(order[index + 1])} starts before the interval above it ends")
+    shrinkage = 0.0
+    if agents.any() and (columns := [c for c in table.find(["scheduled"]) if c != column]):
+        shrinkage = 1 - float(
+            (agents / np.maximum(table.numbers(columns[:1])[0], np.maximum(agents, 1))).max()
+        )
+    return Schedule(
+        timeline.clock[order], lengths, agents[order].astype(np.int64), timeline.calendar, shrinkage
+    )
+
+
+def _json_rows(path: Path) -> pd.DataFrame:
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"cannot read {path} as JSON: {error}") from None
+    if not isinstance(content, dict) or content.get("format") != JSON_FORMAT:
+        raise InputError(f'{path} is not a plan: it lacks "format": "{JSON_FORMAT}"')
+    if content.get("version") != JSON_VERSION:
+        raise InputError(
+            f"{path} has format version {content.get('version')!r}; this release reads {JSON_VERSION}"
+        )
+    rows = content.get("rows")
+    if not isinstance(rows, list) or not rows or not all(isinstance(row, dict) for row in rows):
+        raise InputError(f'{path} must hold a list of objects under "rows"')
+    return pd.DataFrame(rows, dtype=object)
+
+
+def _agents_column(table: Sheet, time_columns: set[int]) -> int:
+    exact = [column for column, name in enumerate(table.header) if sheets.words(name) == ["agents"]]
+    named = table.find(
+        ("agents", "staff", "servers", "duty", "positions", "beds", "required"), unless=["scheduled"]
+    )
+    unnamed = [column for column, name in enumerate(table.header) if not name and column not in time_columns]
+    columns = exact or named or unnamed
+    if len(columns) != 1:
+        raise InputError(
+            f"{table.name} needs one column named agents; it has {', '.join(map(repr, table.header))}"
+        )
+    return columns[0]
+
+
+def lay_over(demand: Demand, plan: Any) -> tuple[Demand, Ints]:
+    """Return the demand in the plan's intervals, and the agents in each.
+
+    `plan` is a file, a table, one number, or one number for each staffing interval of `demand`.
+    """
+    intervals = int(demand.begins.sum())
+    if isinstance(plan, pd.DataFrame) and {"start", "agents"} <= set(plan) and len(plan) == intervals:
+        same_lengths = "minutes" not in plan or np.array_equal(
+            plan["minutes"], demand.by_sum(demand.lengths) / MINUTE
+        )
+        if same_lengths and np.array_equal(plan["start"].to_numpy(), demand.starts()):
+            plan = plan["agents"].to_numpy()
+    if isinstance(plan, (str, os.PathLike, pd.DataFrame)):
+        return _lay_schedule(demand, read_schedule(plan))
+    agents = checks.array("plan", plan, ndim=1, minimum=0)
+    if np.ndim(plan) and len(agents) != intervals:
+        raise InputError(
+            f"the plan has {len(agents)} numbers of agents, but the demand has {intervals} intervals"
+        )
+    for index in np.flatnonzero((agents % 1 > 0) | (agents > MOST_AGENTS))[:1]:
+        raise InputError(
+            f"plan[{index}] must be a whole number of agents up to {MOST_AGENTS:,}, not {agents[index]:g}"
+        )
+    return demand, np.broadcast_to(agents, intervals).astype(np.int64)
+
+
+def _lay_schedule(demand: Demand, schedule: Schedule) -> tuple[Demand, Ints]:
+    schedule = _on_calendar_of(demand, schedule)
+    ends = schedule.clock + schedule.lengths
+    unmet_ends = ends[np.abs(np.roll(schedule.clock, -1) - ends) > 1000]  # written minutes are rounded
+    demand = demand.cut(np.union1d(schedule.clock, unmet_ends))
+    clock = demand.clock[demand.begins]
+    agents = np.where(demand.by_sum(demand.calls) == 0, 0, -1)
+    is_repeat = repeated_times(schedule.clock)
+    for rows, applies in ((~is_repeat, True), (is_repeat, repeated_times(clock))):
+        if rows.any():
+            row = np.searchsorted(schedule.clock[rows], clock, "right") - 1
+            covered = applies & (row >= 0) & (clock < ends[rows][row])
+            agents[covered] = schedule.agents[rows][row[covered]]
+    if (agents < 0).any():
+        raise InputError(
+            f"the plan has no row for {stamps.label_text(clock[agents.argmin()], demand.calendar)}, when calls arrive. "
+            "Add it, or choose the plan's days with --days"
+        )
+    return demand, agents
+
+
+def repeated_times(clock: Ints) -> Any:
+    """Flag the times that come for the second time, after the clocks went back."""
+    return np.append(False, clock[1:] <= np.maximum.accumulate(clock)[:-1])
+
+
+def _on_calendar_of(demand: Demand, schedule: Schedule) -> Schedule:
+    """Repeat a plan for a day or a week over all the days of the demand."""
+    clock, span = schedule.clock, np.ptp(schedule.clock)
+    if schedule.calendar == demand.calendar == "date" or (schedule.calendar == "time" and span >= DAY):
+        return schedule
+    period = DAY if "time" in (schedule.calendar, demand.calendar) else WEEK
+    if span >= period:
+        raise InputError(
+            "the plan covers more days than the demand can tell apart: use the same --days and --average"
+        )
+    if period == WEEK:
+        monday = {"date": 4 * DAY, "weekday": 0}
+        clock = clock - monday[schedule.calendar] + monday[demand.calendar]
+    order = np.argsort(clock % period)
+    cycles = np.arange(demand.clock.min() // period - 1, (demand.clock + demand.lengths).max() // period + 1)
+    check_rows(len(cycles) * len(clock))
+    starts = (cycles[:, None] * period + clock[order] % period).ravel()
+    lengths, agents = (
+        np.tile(schedule.lengths[order], len(cycles)),
+        np.tile(schedule.agents[order], len(cycles)),
+    )
+    return Schedule(starts, lengths, agents, demand.calendar)

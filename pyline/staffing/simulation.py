@@ -1,0 +1,216 @@
+"""Evaluating and planning by simulation, for any law of handle time and patience."""
+
+from __future__ import annotations
+
+import functools
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyline import ggk
+from pyline.checks import Floats, Ints
+from pyline.errors import LimitError, ToleranceError
+from pyline.numerics.statistics import ratio_of_means
+from pyline.sim.replications import generator, run_all, seeds
+from pyline.staffing.chain import EMPTY, Chain, distance
+from pyline.staffing.laws import Law
+from pyline.staffing.stretches import Stretch
+from pyline.staffing.study import UNLIMITED, Study
+from pyline.staffing.targets import meets
+
+MOST_CALLS = 20_000_000  # in one replication of one stretch
+MOST_RESULTS = 20_000_000  # replications times intervals
+_MOST_ROUNDS = 200
+_FORGOTTEN = 1e-4  # a warm-up leaves this much trace of its empty start
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """A stretch with its warm-up before it and, in a cycle, the agents that follow. It starts at time 0."""
+
+    step_edges: Floats
+    expected_calls: Floats  # by the time of each step edge
+    work_done: Floats  # by each step edge, in mean handle times of one agent
+    shift_starts: Floats
+    shift_agents: Ints
+    edges: Floats
+    agents: Ints
+
+
+def simulate(stretch: Stretch, study: Study, agents: Ints, executor: Executor | None) -> dict[str, Floats]:
+    """Return each measure by interval, and as `name_ci` half the width of its 95% confidence interval."""
+    if study.replications * len(agents) > MOST_RESULTS:
+        raise LimitError(f"replications times intervals must be at most {MOST_RESULTS:,}")
+    task = functools.partial(_replicate, _run_of(stretch, study, agents), study)
+    streams = [seed.spawn(1)[0].generate_state(4) for seed in seeds(study.seed, study.replications)]
+    own_seeds = [np.random.SeedSequence([*stream, stretch.intervals[0]]) for stream in streams]
+    results = run_all(task, own_seeds, executor=executor)
+    columns = {}
+    for name in results[0]:
+        top, bottom = (np.array([result[name][side] for result in results]) for side in (0, 1))
+        with np.errstate(invalid="ignore"):  # a call that is never answered waits for ever
+            estimate = ratio_of_means(top, bottom)
+        columns[name], columns[f"{name}_ci"] = np.where(bottom.any(axis=0), estimate, np.nan)
+    return columns
+
+
+def _run_of(stretch: Stretch, study: Study, agents: Ints) -> _Run:
+    lengths, first_steps = np.diff(stretch.edges), stretch.first_steps
+    step_lengths, size = np.diff(stretch.step_edges), len(agents)
+    steps, intervals, lead = np.arange(len(step_lengths)), np.arange(size), 0.0
+    if stretch.start == "periodic":
+        warm_up = _warm_up(stretch, study, agents)
+        intervals = np.arange(-warm_up, size + max(warm_up, size))
+        steps = np.arange(
+            *(k // size * len(steps) + first_steps[k % size] for k in (intervals[0], intervals[-1] + 1))
+        )
+        lead = lengths[intervals[:warm_up] % size].sum()
+    durations = step_lengths[steps % len(step_lengths)]
+    shift_lengths = lengths[intervals % size]
+    if stretch.start == "steady":
+        lead = _warm_up(_first_step_for_ever(stretch), study, agents[:1]) / stretch.service_rates[0]
+        durations[0] += lead
+        shift_lengths[0] += lead
+
+    def running(values: Floats) -> Floats:
+        return np.append(0, np.cumsum(values))
+
+    steps %= len(step_lengths)
+    calls, work = (
+        running(rates[steps] * durations) for rates in (stretch.arrival_rates, stretch.service_rates)
+    )
+    if calls[-1] > MOST_CALLS * (2 if stretch.start == "periodic" else 1):
+        raise LimitError(f"one replication would have more than the limit of {MOST_CALLS:,} calls")
+    shift_starts = running(shift_lengths)[:-1]
+    return _Run(
+        running(durations), calls, work, shift_starts, agents[intervals % size], stretch.edges + lead, agents
+    )
+
+
+def _first_step_for_ever(stretch: Stretch) -> Stretch:
+    edges = np.array([0, 1 / stretch.service_rates[0]])
+    rates = stretch.arrival_rates[:1], stretch.service_rates[:1]
+    return Stretch(stretch.intervals[:1], stretch.labels[:1], edges, edges, *rates, "periodic")
+
+
+def _warm_up(cycle: Stretch, study: Study, agents: Ints) -> int:
+    """Return the intervals that the exponential queue takes to forget an empty start, more for a long tail."""
+    chain = Chain(cycle, study, agents)
+    settled, intervals = chain.first_state(), 1
+    while True:
+        state = EMPTY
+        for interval in range(-intervals, 0):
+            state = chain.step(interval % len(agents), state)
+        if distance(state, settled) < _FORGOTTEN:
+            variability = study.handle_law.distribution.scv if study.handle_law else 0
+            return math.ceil(intervals * min(1 + 2 * variability, 100))
+        intervals *= 2
+
+
+def _draw(law: Law | None, size: int, rng: np.random.Generator) -> Floats:
+    return law.sample(size, rng) if law else rng.standard_exponential(size)
+
+
+def _replicate(run: _Run, study: Study, seed: np.random.SeedSequence) -> dict[str, tuple[Floats, Floats]]:
+    """Return the numerator and the denominator of each measure, by interval.
+
+    The engine's clock is `work_done`, so that a change of handle time also applies to calls in progress.
+    """
+    rng = generator(seed)
+    expected = np.interp(run.edges[-1], run.step_edges, run.expected_calls)
+    arrivals = np.interp(
+        np.sort(rng.random(rng.poisson(expected))) * expected, run.expected_calls, run.step_edges
+    )
+    far = 1e12 * run.step_edges[-1]  # the last handle time holds on after the end
+    times = np.append(run.step_edges, far)
+    last_rate = np.diff(run.work_done[-2:])[0] / np.diff(run.step_edges[-2:])[0]
+    work = np.append(run.work_done, run.work_done[-1] + (far - run.step_edges[-1]) * last_rate)
+    joined, sizes, patience = (
+        np.interp(arrivals, times, work),
+        _draw(study.handle_law, len(arrivals), rng),
+        None,
+    )
+    if study.patience:
+        deadlines = arrivals + study.patience * _draw(study.patience_law, len(arrivals), rng)
+        patience = np.maximum(np.interp(deadlines, times, work) - joined, 0)
+    path = ggk.simulate(
+        joined,
+        sizes,
+        (np.interp(run.shift_starts, times, work), run.shift_agents),
+        patience=patience,
+        capacity=study.lines if study.lines < UNLIMITED else math.inf,
+        waiting_room=study.waiting_room if study.waiting_room < UNLIMITED else math.inf,
+        end_of_shift=study.end_of_shift,
+    )
+    waits = np.where(path.start > joined, np.interp(path.start, work, times) - arrivals, path.start - joined)
+    left = np.interp(np.fmin(path.departure, path.overtime_start), work, times)
+    sums = _call_sums(run, study, arrivals, waits, path.blocked, path.abandoned)
+    return sums | _time_sums(run, arrivals[~path.blocked], left[~path.blocked])
+
+
+def _call_sums(
+    run: _Run, study: Study, arrivals: Floats, waits: Floats, blocked: np.ndarray, abandoned: np.ndarray
+) -> dict[str, tuple[Floats, Floats]]:
+    """`waits` is NaN for a call that was never answered."""
+    firsts = np.searchsorted(arrivals, run.edges)
+
+    def by_interval(values: np.ndarray) -> Floats:
+        return np.diff(np.append(0, np.cumsum(values))[firsts])
+
+    offered, answered = np.diff(firsts), ~np.isnan(waits)
+    stranded = by_interval(~answered & ~blocked & ~abandoned)
+    sums = {name: (by_interval(waits <= threshold), offered) for name, threshold in study.thresholds.items()}
+    sums["mean_wait_s"] = (
+        np.where(stranded, np.inf, by_interval(np.nan_to_num(waits))),
+        by_interval(answered) + stranded,
+    )
+    sums["delay"] = by_interval((waits != 0) & ~blocked), offered
+    sums["abandonment"] = by_interval(abandoned & ~answered), offered
+    sums["blocking"] = by_interval(blocked), offered
+    return sums
+
+
+def _time_sums(run: _Run, came: Floats, left: Floats) -> dict[str, tuple[Floats, Floats]]:
+    times = np.concatenate([came, np.sort(left), run.edges])
+    order = np.argsort(times, kind="stable")
+    present = np.cumsum(np.repeat([1, -1, 0], [len(came), len(left), len(run.edges)])[order])
+    marks = np.flatnonzero(order >= 2 * len(came))
+    spans, present = np.diff(times[order][marks[0] : marks[-1] + 1]), present[marks[0] : marks[-1]]
+    busy = np.minimum(present, np.repeat(run.agents, np.diff(marks)))
+    queue_time, busy_time = (
+        np.add.reduceat(count * spans, marks[:-1] - marks[0]) for count in (present - busy, busy)
+    )
+    return {
+        "queue": (queue_time, np.diff(run.edges)),
+        "occupancy": (busy_time, run.agents * np.diff(run.edges)),
+    }
+
+
+def adjust_plan(stretch: Stretch, study: Study, agents: Ints, executor: Executor | None) -> Ints:
+    """Lower each interval until it misses, then raise it until its whole confidence interval meets the targets.
+
+    Every round replays the same calls.
+    """
+    arrivals = stretch.integral(stretch.arrival_rates)
+    falling, strides = arrivals > 0, np.maximum(np.sqrt(agents) // 12, 1).astype(np.int64)
+    for round_number in range(_MOST_ROUNDS):
+        columns = simulate(stretch, study, agents, executor)
+        worst = {
+            target.column: columns[target.column]
+            + columns[f"{target.column}_ci"] * (1 if target.threshold is None else -1)
+            for target in study.targets
+        }
+        was_seen = ~np.isnan(columns["delay"])
+        missed = ~meets(study.targets, worst, arrivals * was_seen)
+        falling &= ~missed & was_seen & (agents - strides >= max(study.min_agents, 1))
+        if not Chain(stretch, study, agents - falling * strides).is_stable():
+            falling[:] = False
+        if not (falling | missed).any():
+            return agents
+        agents = agents + (missed * (1 + round_number // 20) - falling) * strides
+    raise ToleranceError(
+        f"simulation cannot confirm the target at {stretch.labels[missed.argmax()]} with any number of agents: "
+        "add replications or lines"
+    )

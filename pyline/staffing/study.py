@@ -1,0 +1,162 @@
+"""The settings that every staffing function shares, checked once."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pyline import checks
+from pyline.errors import InputError
+from pyline.staffing import units
+from pyline.staffing.demand import Demand
+from pyline.staffing.laws import Law, read_law
+from pyline.staffing.targets import Target, parse_targets
+
+UNLIMITED = 2**40
+MEASURES = ("mean_wait_s", "delay", "abandonment", "blocking", "queue", "occupancy")
+END_OF_SHIFT_RULES = ("preemptive", "exhaustive")
+STARTS = ("auto", "empty", "steady", "periodic")
+
+
+@dataclass(frozen=True)
+class Study:
+    """A service system and its targets. Times are in seconds."""
+
+    aht: float | None
+    patience: float | None
+    lines: int
+    waiting_room: int
+    targets: tuple[Target, ...]
+    end_of_shift: str
+    start: str
+    shrinkage: float
+    min_agents: int
+    tolerance: float
+    handle_law: Law | None  # None is exponential
+    patience_law: Law | None
+    replications: int
+    seed: int
+
+    @property
+    def abandon_rate(self) -> float:
+        return 0.0 if self.patience is None else 1 / self.patience
+
+    @property
+    def is_markovian(self) -> bool:
+        return self.handle_law is None and self.patience_law is None
+
+    @property
+    def is_bounded(self) -> bool:
+        return min(self.lines, self.waiting_room) < UNLIMITED
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The answer time of each service-level column."""
+        return {target.column: target.threshold for target in self.targets if target.threshold is not None}
+
+    def describe(self) -> dict[str, str]:
+        """Return the settings that are in use, as text for reports."""
+        text = {
+            "target": ", ".join(map(str, self.targets)),
+            "aht": "from the data" if self.aht is None else units.duration_text(self.aht),
+            "handle_law": self.handle_law and self.handle_law.name,
+            "patience": self.patience and units.duration_text(round(self.patience, 3)),
+            "patience_law": self.patience_law and self.patience_law.name,
+            "lines": self.lines < UNLIMITED and str(self.lines),
+            "waiting_room": self.waiting_room < UNLIMITED and str(self.waiting_room),
+            "end_of_shift": self.end_of_shift,
+            "shrinkage": self.shrinkage and f"{100 * self.shrinkage:.10g}%",
+            "min_agents": self.min_agents and str(self.min_agents),
+        }
+        return {name: str(value) for name, value in text.items() if value}
+
+
+def scheduled(agents: Any, shrinkage: float) -> Any:
+    """Return the agents to schedule so that `agents` remain on duty after shrinkage."""
+    return np.ceil(np.round(agents / (1 - shrinkage), 9)).astype(np.int64)
+
+
+def read_shrinkage(value: Any) -> float:
+    shrinkage = units.share("shrinkage", value)
+    if shrinkage > 0.99:
+        raise InputError(f"shrinkage must be at most 99%, not {value}")
+    return shrinkage
+
+
+def read_study(demand: Demand, settings: dict[str, Any]) -> Study:
+    """Check the keyword arguments of a public function."""
+    if not isinstance(demand, Demand):
+        raise InputError(f"demand must come from read_demand or Demand, not be a {type(demand).__name__}")
+    for name in settings.keys() - set(SETTINGS):
+        close = difflib.get_close_matches(name, SETTINGS, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The settings are {', '.join(SETTINGS)}."
+        raise InputError(f"there is no setting {name!r}. {hint}")
+    return _study(demand, **settings)
+
+
+def _study(
+    demand: Demand,
+    *,
+    aht: Any = None,
+    patience: Any = None,
+    lines: Any = None,
+    waiting_room: Any = None,
+    target: Any = None,
+    end_of_shift: str = "preemptive",
+    start: str = "auto",
+    shrinkage: Any = 0,
+    min_agents: Any = 0,
+    tolerance: float = 1e-10,
+    handle_law: Any = None,
+    patience_law: Any = None,
+    replications: int = 200,
+    seed: int = 1,
+) -> Study:
+    if aht is None and demand.handle_times is None:
+        causes = "".join(f" ({note})" for note in demand.notes if "not used" in note)
+        raise InputError(f"the data give no handle time{causes}: give one, as in --aht 4m")
+    study = Study(
+        aht=None if aht is None else units.seconds("aht", aht),
+        patience=_patience(demand, patience),
+        lines=_size("lines", lines, 1),
+        waiting_room=_size("waiting_room", waiting_room, 0),
+        targets=parse_targets(target),
+        end_of_shift=checks.choice("end_of_shift", str(end_of_shift).replace("-", ""), END_OF_SHIFT_RULES),
+        start=checks.choice("start", start, STARTS),
+        shrinkage=read_shrinkage(shrinkage),
+        min_agents=checks.count("min_agents", min_agents),
+        tolerance=checks.positive("tolerance", tolerance),
+        handle_law=read_law("handle_law", handle_law, demand.log and demand.log.handle_times),
+        patience_law=read_law("patience_law", patience_law, None),
+        replications=checks.count("replications", replications, 2),
+        seed=checks.count("seed", seed),
+    )
+    if not 1e-12 <= study.tolerance <= 1e-3:
+        raise InputError(f"tolerance must be from 1e-12 to 1e-3, not {tolerance!r}")
+    if study.patience_law and study.patience is None:
+        raise InputError(
+            "patience_law gives only the shape of patience: give its mean too, as in --patience 5m"
+        )
+    return study
+
+
+SETTINGS = list(inspect.signature(_study).parameters)[1:]
+
+
+def _size(name: str, value: Any, minimum: int) -> int:
+    return UNLIMITED if value is None else int(min(checks.count_or_inf(name, value, minimum), UNLIMITED))
+
+
+def _patience(demand: Demand, patience: Any) -> float | None:
+    text = str(patience).strip().lower()
+    if text in ("none", "inf"):
+        return None
+    if text != "log":
+        return units.seconds("patience", patience)
+    if demand.log is None or demand.log.patience is None:
+        raise InputError("patience 'log' needs a per-call log with waits and at least one abandoned call")
+    return demand.log.patience
