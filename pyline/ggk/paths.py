@@ -56,6 +56,11 @@ class JobPath:
         return np.where(self.served, self._replay.visits["time"], nan)
 
     @cached_property
+    def overtime_start(self) -> Floats:
+        """When the job's server went off duty and kept it, under the exhaustive rule; otherwise NaN."""
+        return self._replay.visits["overtime"].copy()
+
+    @cached_property
     def served(self) -> np.ndarray:
         return self._replay.visits["kind"] == SERVED
 

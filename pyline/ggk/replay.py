@@ -139,8 +139,9 @@ def _shifts(servers: Any, arrivals: Floats, end_of_shift: str) -> Shifts:
 
 
 def _refuse_whole_server_features(strategy: SchedStrategy, patience: Any, shifts: Shifts) -> None:
-    exhaustive = shifts.end_of_shift == "exhaustive" and len(shifts.starts) > 1
-    if patience is not None or exhaustive:
+    has_schedule = len(shifts.starts) > 1 or shifts.servers[0] == 0
+    exhaustive = shifts.end_of_shift == "exhaustive" and has_schedule
+    if exhaustive or (patience is not None and layout.may_stall(DISCIPLINES[strategy], has_schedule)):
         feature = "end_of_shift='exhaustive'" if exhaustive else "patience"
         raise UnsupportedError(
             f"{feature} needs a discipline that gives each job a whole server or none, such as FCFS or "

@@ -1,4 +1,4 @@
-"""A slow simulator in exact fractions, written from the definitions of the disciplines, to check the engine."""
+"""A slow simulator in exact fractions, written from the disciplines' definitions, to check the engine."""
 
 from dataclasses import dataclass
 from fractions import Fraction

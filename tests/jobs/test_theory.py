@@ -90,8 +90,9 @@ def test_balking_and_load_dependence(discipline):
     assert_covers(solver, "Util", solver.avg_tput()[1] / 1.8)
 
 
-def test_retrials():
-    model, queue = single_station("FCFS", [Exp(0.6)], [Det(1)])
+@pytest.mark.parametrize("discipline", ["FCFS", "SRPT", "PS", "FB"])
+def test_retrials(discipline):
+    model, queue = single_station(discipline, [Exp(0.6)], [Det(1)])
     queue.set_retrial(model.classes[0], Exp(2))
     assert_covers(solve(model), "RespT", 1 + 0.6 / 0.8 + 0.6 / (2 * 0.4))  # Falin and Templeton (1997)
     queue.set_retrial(model.classes[0], Exp(2), max_attempts=0)

@@ -70,7 +70,9 @@ def test_repeating_a_level_changes_nothing(discipline):
 def test_end_of_shift():
     arguments = [0, 0, 0], [4, 6, 1], ([0, 2], [2, 1])
     assert ggk.simulate(*arguments).completion.tolist() == [4, 8, 9]
-    assert ggk.simulate(*arguments, end_of_shift="exhaustive").completion.tolist() == [4, 6, 5]
+    exhaustive = ggk.simulate(*arguments, end_of_shift="exhaustive")
+    assert exhaustive.completion.tolist() == [4, 6, 5]
+    assert_array_equal(exhaustive.overtime_start, [nan, 2, nan])
     interrupted = ggk.simulate(*arguments, patience=[inf, 1, inf])
     assert interrupted.outcome.tolist() == ["served", "abandoned", "served"]
     assert (interrupted.start[1], interrupted.departure[1]) == (0, 3)
@@ -197,7 +199,7 @@ def test_a_path_pickles_and_tabulates():
         ({"discipline": "SEPT"}, "needs classes"),
         ({"discipline": "DPS", "weights": [1, 0]}, "positive"),
         ({"discipline": "GPS", "weights": [1, 2], "classes": [0, 0]}, "one weight"),
-        ({"discipline": "PS", "patience": 1}, "shares servers"),
+        ({"discipline": "FB", "patience": 1}, "shares servers"),
         ({"discipline": "LCFSPI"}, "LDES can"),
     ],
 )

@@ -26,6 +26,11 @@ def family(discipline: Discipline, servers: float) -> int:
     return TIED if discipline.order in (Order.LEAST_SERVED, Order.LONGEST_REMAINING) else ORDERED
 
 
+def may_stall(discipline: Discipline, has_schedule: bool) -> bool:
+    """Whether a job can be left without any service. Under plain sharing it cannot, so none abandons."""
+    return discipline.sharing is Sharing.NONE or discipline.priorities or has_schedule
+
+
 def needs_sizes(discipline: Discipline) -> bool:
     """Whether the order looks at a job's service time before it starts."""
     return discipline.order in _BY_DEMAND or discipline.order in _BY_REMAINING

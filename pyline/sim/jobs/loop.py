@@ -5,7 +5,7 @@ have just left a station, abandonments and retrials, arrivals from outside. Even
 station, and then by the order in which the jobs came.
 """
 
-from math import inf
+from math import inf, nan
 
 from numpy.random import Generator
 
@@ -24,6 +24,7 @@ from pyline.sim.jobs.records import (
     SERVED,
     SHARED,
     SHIFT,
+    UNDRAWN,
     Row,
     Simulation,
 )
@@ -77,6 +78,7 @@ def _complete(sim: Simulation, station: Row, index: int, rng: Generator) -> int:
     cell.jobs += 1
     if stays:
         station.jobs += 1
+        job.overtime = nan
         draw_demand(sim, job, rng)
         return index
     cell.completions += 1
@@ -125,6 +127,8 @@ def _settle(sim: Simulation, number: int, newcomer: int, rng: Generator) -> None
     """After any event at a station: place the newcomer, hand out the servers and set the timers."""
     control, station = sim.control[0], sim.stations[number]
     now = control.now
+    if station.family != ORDERED and newcomer != NONE and sim.jobs[newcomer].demand == UNDRAWN:
+        draw_demand(sim, sim.jobs[newcomer], rng)
     if station.family == ORDERED:
         due = settle_ordered(sim, station, newcomer, rng)
     elif station.family == SHARED:

@@ -14,7 +14,7 @@ from pyline.distributions import NHPP
 from pyline.errors import InputError, UnsupportedError
 from pyline.model import NetworkStruct
 from pyline.model.constants import RoutingStrategy
-from pyline.model.disciplines import DISCIPLINES, Preemption, Sharing
+from pyline.model.disciplines import DISCIPLINES, Preemption
 from pyline.sim import runs
 from pyline.sim.jobs import layout, records
 from pyline.sim.jobs.engine import Engine
@@ -46,11 +46,8 @@ def objection(sn: NetworkStruct) -> str | None:
         problem = None
         if layout.family(discipline, sn.nservers[station]) != records.ORDERED and not sn.is_source[station]:
             schedule = sn.schedules.get(station)
-            may_wait = discipline.sharing is Sharing.NONE or discipline.priorities or schedule is not None
-            if (station, jobclass) in sn.patience and may_wait:
+            if (station, jobclass) in sn.patience and layout.may_stall(discipline, schedule is not None):
                 problem = "patience"
-            elif (station, jobclass) in sn.retrial:
-                problem = "retrials"
             elif schedule is not None and schedule.end_of_shift == "exhaustive":
                 problem = "the exhaustive end of shift"
         if layout.needs_sizes(discipline) and is_modulated(law):
@@ -72,7 +69,7 @@ def _stations(sn: NetworkStruct, supply: Supply) -> Rows:
     return stations
 
 
-def _fill_pairs(sn: NetworkStruct, supply: Supply, stations: Rows, cells: Rows) -> None:
+def _fill_pairs(sn: NetworkStruct, supply: Supply, cells: Rows) -> None:
     """Give the cells at stations their laws and limits."""
     at, classes = np.array(list(sn.laws), int).reshape(-1, 2).T
     cells["station"], cells["closed"] = at, sn.njobs[classes] < inf
@@ -83,8 +80,7 @@ def _fill_pairs(sn: NetworkStruct, supply: Supply, stations: Rows, cells: Rows) 
     ]
     cell_of = {pair: index for index, pair in enumerate(sn.laws)}
     for pair, law in sn.patience.items():
-        if stations["family"][pair[0]] == records.ORDERED:  # under plain sharing no job ever waits
-            cells["patience_law"][cell_of[pair]] = supply.law(law, f"the patience {sn.where(*pair)}")
+        cells["patience_law"][cell_of[pair]] = supply.law(law, f"the patience {sn.where(*pair)}")
     for pair, (delay, attempts) in sn.retrial.items():
         if delay.mean == 0 and attempts == inf:
             raise InputError(f"the retrial delay {sn.where(*pair)} is zero, so no time would pass")
@@ -146,7 +142,7 @@ class JobRun:
         supply, self._pairs = Supply(rng), len(sn.laws)
         stations, (cells, links) = _stations(sn, supply), _cells_and_links(sn)
         self._cells = cells[: self._pairs]
-        _fill_pairs(sn, supply, stations, self._cells)
+        _fill_pairs(sn, supply, self._cells)
         pools = _rank_and_pool(sn, stations, self._cells)
         pairs = list(sn.laws.items())
         sources = [

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from pyline.jit import cold, hot
 from pyline.sim.jobs.draws import draw_demand, exponential
 from pyline.sim.jobs.heap import push, remove
-from pyline.sim.jobs.records import NONE, OVERTIME, RUNNING, UNDRAWN, WAITING, Row, Rows, Simulation
+from pyline.sim.jobs.records import NONE, UNDRAWN, Row, Rows, Simulation
 from pyline.sim.jobs.rows import coincide, count_serving
 
 GIVE_UP, RETRY = range(2)  # the kinds of alarm, in the order in which simultaneous ones ring
@@ -26,7 +26,6 @@ def set_alarm(nodes: Rows, station: Row, index: int, job: Row, time: float, kind
 @hot
 def _wait(sim: Simulation, station: Row, index: int, rng: Generator) -> None:
     job = sim.jobs[index]
-    job.state = WAITING
     if station.at_random:
         # Keys ahead of the last winner's by an exponential time stay so, which makes every pick uniform.
         key = station.race + exponential(rng)
@@ -46,7 +45,6 @@ def _start(sim: Simulation, station: Row, index: int, rng: Generator) -> None:
         draw_demand(sim, job, rng)
     if isnan(job.started):
         job.started = station.clock
-    job.state = RUNNING
     station.busy += 1
     count_serving(cell, station.clock, 1)
     finish = station.clock + job.remaining
@@ -62,7 +60,7 @@ def stop(sim: Simulation, station: Row, index: int) -> None:
     job = sim.jobs[index]
     remove(sim.nodes, station.running, 2 * index)
     count_serving(sim.cells[job.cell], station.clock, -1)
-    if job.state == OVERTIME:
+    if not isnan(job.overtime):
         station.jobs += 1  # it had left the count, and is about to leave it again
         return
     station.busy -= 1
@@ -107,7 +105,7 @@ def _interrupt_worst(sim: Simulation, station: Row) -> int:
 def end_shifts_after_service(sim: Simulation, station: Row) -> None:
     """Let the servers that are too many finish their jobs, which no longer count as at the station."""
     while station.busy > station.servers:
-        sim.jobs[station.victims.root // 2].state = OVERTIME
+        sim.jobs[station.victims.root // 2].overtime = sim.control[0].now
         remove(sim.nodes, station.victims, station.victims.root)
         station.busy -= 1
         station.jobs -= 1
@@ -128,7 +126,7 @@ def settle_ordered(sim: Simulation, station: Row, newcomer: int, rng: Generator)
     No job starts until a change of shift that is due at this instant has happened.
     """
     may_start = not coincide(sim.control[0].now, station.shift_time)
-    redrawing = station.at_random and station.preempts and station.jobs > station.servers
+    redrawing = station.at_random and station.preempts and station.jobs - station.orbiting > station.servers
     index, starts = newcomer, may_start and station.busy < station.servers
     while True:
         if index != NONE:

@@ -26,9 +26,6 @@ BY_CHANCE, IN_TURN, SHORTEST_QUEUE, AS_LISTED = range(4)
 # Where a law's values come from.
 CONSTANT, EXPONENTIAL, BUFFERED, MODULATED = range(4)
 
-# Where a job is at an ORDERED station. A job in OVERTIME has a server whose shift has ended.
-WAITING, RUNNING, ORBITING, OVERTIME = range(4)
-
 # What the log can record. The first four are the ways in which a visit ends.
 SERVED, ABANDONED, BLOCKED, BALKED, JOINED, EMITTED = range(6)
 
@@ -44,7 +41,7 @@ NODE = record(rank=COUNT, key=REAL, serial=COUNT, child=INDEX, sibling=INDEX, pr
 JOB = record(
     cell=INDEX,
     following=INDEX,  # the next job in transit, or the next free row
-    state=COUNT,
+    orbits=FLAG,
     serial=COUNT,  # counts arrivals at stations, over the whole network
     phase=COUNT,  # where a MODULATED service will leave its process
     retrials=COUNT,
@@ -53,6 +50,7 @@ JOB = record(
     patience=REAL,  # how much longer it will wait
     entered=REAL,
     started=REAL,  # by the station's clock; NaN until then
+    overtime=REAL,  # when its server's shift ended; NaN if it has not
 )
 
 # Jobs that are served at one rate.
@@ -95,6 +93,7 @@ STATION = record(
     shift_time=REAL,  # of the next change
     jobs=COUNT,
     expected=COUNT,  # jobs in transit to it
+    orbiting=COUNT,  # of `jobs`
     busy=COUNT,
     clock=REAL,  # the service that a job with a server of its own would have received so far
     updated=REAL,
@@ -153,7 +152,7 @@ LAW = record(
 
 TIMER = record(kind=COUNT, owner=INDEX, absolute=FLAG)  # `absolute`: its law gives times, not gaps
 
-ENTRY = record(time=REAL, entered=REAL, started=REAL, cell=INDEX, kind=INDEX)
+ENTRY = record(time=REAL, entered=REAL, started=REAL, overtime=REAL, cell=INDEX, kind=INDEX)
 
 CONTROL = record(
     now=REAL,

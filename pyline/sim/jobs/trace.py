@@ -109,7 +109,7 @@ def replay(
 def _log_stranded(visits: Rows, sim: records.Simulation) -> None:
     """Jobs that the last shift leaves waiting never depart, but some have started."""
     stranded = visits["kind"] == records.JOINED
-    visits["time"][stranded], visits["started"][stranded] = inf, nan
+    visits["time"][stranded], visits["started"][stranded], visits["overtime"][stranded] = inf, nan, nan
     jobs = sim.jobs[1:]
     started = ~np.isnan(jobs["started"])
     visits["started"][jobs["serial"][started]] = jobs["started"][started]

@@ -15,8 +15,6 @@ from pyline.sim.jobs.records import (
     JOINED,
     MODULATED,
     NONE,
-    ORBITING,
-    ORDERED,
     UNDRAWN,
     Row,
     Rows,
@@ -29,7 +27,7 @@ from pyline.sim.jobs.rows import count_jobs, free_row
 def _write_entry(control: Row, log: Rows, job: Row, kind: int) -> None:
     entry = log[job.serial if control.log_by_serial else control.logged]
     entry.time, entry.entered, entry.started = control.now, job.entered, job.started
-    entry.cell, entry.kind = job.cell, kind
+    entry.cell, entry.kind, entry.overtime = job.cell, kind, job.overtime
     control.logged += 1
     if control.logged >= len(log):
         control.needs_care = True
@@ -61,11 +59,11 @@ def admit(sim: Simulation, station: Row, index: int, rng: Generator) -> int:
     control, job = sim.control[0], sim.jobs[index]
     cell = sim.cells[job.cell]
     cell.arrivals += 1
-    job.serial, job.entered, job.patience = control.serial, control.now, inf
+    job.serial, job.entered, job.patience, job.overtime = control.serial, control.now, inf, nan
     job.started = nan if control.log_by_serial else 0.0  # only a trace reports it
     control.serial += 1
     # Lost jobs draw too, so that the nth arrival always gets the nth value of a trace.
-    if station.family == ORDERED and sim.laws[cell.law].kind == MODULATED:
+    if sim.laws[cell.law].kind == MODULATED:
         job.demand = job.remaining = UNDRAWN
     else:
         draw_demand(sim, job, rng)
@@ -92,11 +90,12 @@ def admit(sim: Simulation, station: Row, index: int, rng: Generator) -> int:
 @cold
 def _try_for_server(sim: Simulation, station: Row, index: int, rng: Generator) -> int:
     """Return the job if a server is free. Otherwise it orbits until it retries or gives up."""
-    if station.busy < station.servers:
+    if station.jobs - station.orbiting <= station.servers:
         return index
     control, job = sim.control[0], sim.jobs[index]
     cell = sim.cells[job.cell]
-    job.state = ORBITING
+    job.orbits = True
+    station.orbiting += 1
     delay = inf
     if job.retrials < cell.most_retrials:
         delay = draw(control, sim.numbers, sim.laws[cell.retrial_law], rng)
@@ -115,12 +114,15 @@ def ring_alarm(sim: Simulation, station: Row, rng: Generator) -> int:
     """A job retries or gives up. Return it if it has found a server."""
     node = station.alarms.root
     index = node // 2
+    job = sim.jobs[index]
     remove(sim.nodes, station.alarms, node)
+    if job.orbits:
+        job.orbits = False
+        station.orbiting -= 1
+    else:
+        remove(sim.nodes, station.waiting, 2 * index)
     if sim.nodes[node].serial >> ALARM_KIND_SHIFT == RETRY:
         return _try_for_server(sim, station, index, rng)
-    job = sim.jobs[index]
-    if job.state != ORBITING:
-        remove(sim.nodes, station.waiting, 2 * index)
     station.jobs -= 1
     leave(sim.control[0], sim.log, sim.cells[job.cell], job, ABANDONED)
     free_row(sim.control[0], sim.jobs, index)
