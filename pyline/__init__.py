@@ -11,7 +11,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from pyline.names import *  # noqa: F403
 
-_SUBMODULES = ("api", "ggk", "java", "jline", "reactions", "reference", "staffing")
+_SUBMODULES = ("api", "compare", "gallery", "ggk", "java", "jline", "reactions", "reference", "staffing")
 
 
 def __getattr__(name: str) -> Any:

@@ -50,7 +50,10 @@ def from_java(network: Any) -> Network:
         for node, theirs in nodes.items():
             _read_routing(node, theirs)
             if isinstance(node, Queue) and not theirs.getState().isEmpty():
-                set_line_state(node, java.array(theirs.getState())[0])
+                row = java.array(theirs.getState())[0]
+                # The jar appends variables for MAP phases and round-robin pointers.
+                variables = int(java.array(network.getStruct(False).nvars)[node.index0].sum())
+                set_line_state(node, row[: len(row) - variables])
     return model
 
 
@@ -110,16 +113,25 @@ def _read_queue(java: Java, queue: Queue, theirs: Any, classes: dict[JobClass, A
         law = law_from_java(java, theirs.getServiceProcess(key), f"at {queue}")
         if not isinstance(law, Disabled):
             queue.set_service(jobclass, law, theirs.getSchedStrategyPar(key) or None)
-            queue.set_class_capacity(jobclass, _limit(theirs.getClassCap(key)))
+            if _limit(theirs.getClassCap(key)) < queue.capacity:
+                queue.set_class_capacity(jobclass, theirs.getClassCap(key))
             if str(theirs.getDropRule(key)) == "BlockingAfterService":
                 queue.set_drop_rule(jobclass, "BAS")  # type: ignore[arg-type]
 
 
 def _read_routing(node: Node, theirs: Any) -> None:
+    """The jar keeps a rule for each link, and marks only the first when a class gets a new strategy."""
+    strategies: dict[JobClass, Any] = {}
     for rule in theirs.getOutputStrategies():
         jobclass = node.model.classes.by_name[str(rule.getJobClass().getName())]
-        strategy, target = str(rule.getRoutingStrategy().name()), rule.getDestination()
-        step = ()
-        if target is not None and strategy in ("PROB", "WRROBIN"):
-            step = (node.model.nodes.by_name[str(target.getName())], rule.getProbability())  # type: ignore[assignment]
-        node.set_routing(jobclass, strategy, *step)  # type: ignore[arg-type]
+        strategy = str(rule.getRoutingStrategy().name())
+        if rule.getDestination() is None:
+            strategies.setdefault(jobclass, strategy)
+            continue
+        if strategies.get(jobclass) in (None, "DISABLED"):
+            strategies[jobclass] = strategy
+        target = node.model.nodes.by_name[str(rule.getDestination().getName())]
+        set_share = node.set_routing_weight if strategy == "WRROBIN" else node.set_prob_routing
+        set_share(jobclass, target, rule.getProbability())
+    for jobclass, strategy in strategies.items():
+        node.set_routing(jobclass, strategy)  # type: ignore[arg-type]

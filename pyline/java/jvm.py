@@ -46,6 +46,7 @@ class Java:
         self.path = jar
         self.jline = jpype.JPackage("jline")
         self.java = jpype.JPackage("java")
+        self._one_at_a_time = threading.RLock()
 
     def matrix(self, values: Any) -> Any:
         """Return numbers as the jar's Matrix; a vector becomes a row."""
@@ -58,11 +59,23 @@ class Java:
 
     @contextmanager
     def errors(self, task: str) -> Iterator[None]:
-        """Turn a Java exception into a JavaError that names the task."""
-        try:
-            yield
-        except self.jpype.JException as error:
-            raise JavaError(f"LINE's jar failed to {task}: {str(error).strip()}") from error
+        """Turn a Java exception into a JavaError that names the task. Such blocks run one at a time.
+
+        The jar prints which features it lacks instead of putting them in the exception, so what it prints
+        goes into the message.
+        """
+        system, printed = self.java.lang.System, self.java.io.ByteArrayOutputStream()
+        with self._one_at_a_time:  # the jar also keeps its verbosity and random numbers in static fields
+            console = system.out
+            system.setOut(self.java.io.PrintStream(printed))
+            try:
+                yield
+            except self.jpype.JException as error:
+                remarks = dict.fromkeys(str(printed.toString()).splitlines())
+                reason = " ".join([str(error.getMessage() or error).strip(), *list(remarks)[-5:]])
+                raise JavaError(f"LINE's jar failed to {task}: {reason}") from error
+            finally:
+                system.setOut(console)
 
     def find_class(self, name: str) -> Any | None:
         """Return the class with this full name, or None if this jar lacks it."""

@@ -29,10 +29,15 @@ _GETTERS = ("getAvgQLen", "getAvgUtil", "getAvgRespT", "getAvgTput", "getAvgArvR
 _LARGEST_INT = 2**31 - 1
 
 # What the jar accepts and then leaves out of its answer.
-_IGNORED_BY_FORMULAS = (Feature.FINITE_CAPACITY, Feature.ROUND_ROBIN, Feature.JSQ)
+_STATE_DEPENDENT_ROUTING = {Feature.ROUND_ROBIN, Feature.JSQ}
+_IGNORED = {
+    "MVA": {Feature.FINITE_CAPACITY},
+    "NC": {Feature.FINITE_CAPACITY},
+    "CTMC": {Feature.GENERAL_ARRIVALS, Feature.GENERAL_SERVICE},
+    "SSA": set(),
+    "Fluid": {Feature.FINITE_CAPACITY, Feature.LOAD_DEPENDENCE},
+}
 _NRM_DISCIPLINES = (SchedStrategy.PS, SchedStrategy.INF, SchedStrategy.EXT)
-
-_one_at_a_time = threading.Lock()  # the jar keeps its verbosity and random numbers in static fields
 
 
 def solve(sn: NetworkStruct, solver_name: str, options: Any) -> tuple[Floats, ...]:
@@ -51,12 +56,12 @@ def solve(sn: NetworkStruct, solver_name: str, options: Any) -> tuple[Floats, ..
 def run_solver(network: Any, solver_name: str, **settings: Any) -> tuple[Floats, ...]:
     """As `solve`, for a `jline.lang.Network` and fields of the jar's options, with no checks of ours."""
     java = start()
-    with _one_at_a_time, java.errors(f"solve {str(network.getName())!r} with {solver_name}"):
+    with java.errors(f"solve {str(network.getName())!r} with {solver_name}"):
         solver = java.jpype.JClass(_SOLVERS[solver_name][1])(
             network, _jar_options(java, solver_name, settings)
         )
         tables = [getattr(solver, getter)() for getter in _GETTERS]
-        if any(table is None or table.isEmpty() for table in tables):
+        if any(table is None for table in tables) or not tables[3].elementSum():
             raise JavaError(f"the jar's {solver_name} gave no result for {str(network.getName())!r}")
         return tuple(map(java.array, tables))
 
@@ -73,9 +78,9 @@ def _jar_options(java: Java, solver_name: str, settings: dict[str, Any]) -> Any:
 
 
 def _ignored_feature(sn: NetworkStruct, solver_name: str, method: str) -> str | None:
-    ignored: Any = () if solver_name in ("CTMC", "SSA") else _IGNORED_BY_FORMULAS
+    ignored = _IGNORED[solver_name] | _STATE_DEPENDENT_ROUTING
     if method == "nrm":
-        ignored = set(Feature) - {Feature.LOAD_DEPENDENCE}
+        ignored = set(Feature)
         for station, strategy in enumerate(sn.sched):
             if strategy not in _NRM_DISCIPLINES:
                 return f"{strategy.name} scheduling {sn.where(station)}"

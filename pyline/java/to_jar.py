@@ -113,22 +113,21 @@ class _Builder:
 
     def _link(self) -> None:
         sn = self.sn
-        switches = {
-            node: np.eye(sn.nclasses) for node, kind in enumerate(sn.nodetype) if kind is NodeType.CLASSSWITCH
+        leaves_as = {
+            place: np.bincount([after for _, after in route.targets], route.probabilities, sn.nclasses)
+            for place, route in sn.routes.items()
         }
+        for node, kind in enumerate(sn.nodetype):
+            if kind is NodeType.CLASSSWITCH:
+                rows = [
+                    leaves_as.get((node, r), unchanged) for r, unchanged in enumerate(np.eye(sn.nclasses))
+                ]
+                self.nodes[node].setClassSwitchingMatrix(self.lang.ClassSwitchMatrix(self.java.matrix(rows)))
         routing = self.network.initRoutingMatrix()
-        for (node, before), route in sn.routes.items():
-            steps = list(zip(route.targets, route.probabilities, strict=True))
-            leaves_as = np.bincount([after for _, after in route.targets], route.probabilities, sn.nclasses)
-            if node in switches:
-                switches[node][before] = leaves_as
-            for (target, after), share in steps:
-                jobclass = self.classes[after]
-                routing.set(
-                    jobclass, jobclass, self.nodes[node], self.nodes[target], share / leaves_as[after]
-                )
-        for node, matrix in switches.items():
-            self.nodes[node].setClassSwitchingMatrix(self.lang.ClassSwitchMatrix(self.java.matrix(matrix)))
+        for place, route in sn.routes.items():
+            for (target, after), share in zip(route.targets, route.probabilities, strict=True):
+                jobclass, probability = self.classes[after], share / leaves_as[place][after]
+                routing.set(jobclass, jobclass, self.nodes[place[0]], self.nodes[target], probability)
         self.network.link(routing)
         self._set_strategies()
 
@@ -138,8 +137,6 @@ class _Builder:
                 continue
             origin, jobclass = self.nodes[node], self.classes[index]
             strategy = getattr(self.lang.constant.RoutingStrategy, route.strategy.name)
-            if route.strategy is RoutingStrategy.WRROBIN:
-                for (target, _), turns in zip(route.targets, route.turns, strict=True):
-                    origin.setRouting(jobclass, strategy, self.nodes[target], float(turns))
-            else:
-                origin.setRouting(jobclass, strategy)
+            weights = route.turns if route.strategy is RoutingStrategy.WRROBIN else route.probabilities
+            for (target, _), weight in zip(route.targets, weights, strict=True):
+                origin.setRouting(jobclass, strategy, self.nodes[target], float(weight))

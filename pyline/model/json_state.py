@@ -1,7 +1,7 @@
 """Initial states in LINE's JSON format.
 
 A station's state there is either its jobs per class, or LINE's own row: the waiting jobs, then the jobs in
-service by class and phase, then one variable for each class with MAP service or round-robin routing.
+service by class and phase.
 """
 
 from __future__ import annotations
@@ -12,19 +12,18 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.distributions import MAP, Markovian
+from pyline.distributions import Markovian
 from pyline.errors import InputError, UnsupportedError
-from pyline.model.constants import RoutingStrategy, SchedStrategy
+from pyline.model.constants import SchedStrategy
 from pyline.model.disciplines import DISCIPLINES, Preemption
 from pyline.model.json_fields import Fields
 from pyline.model.nodes import Node, Queue
 
 _COUNTS_WAITING_JOBS = (SchedStrategy.SIRO, SchedStrategy.SEPT, SchedStrategy.LEPT)
-_TAKES_TURNS = (RoutingStrategy.RROBIN, RoutingStrategy.WRROBIN)
 
 
 def read_state(node: Node, fields: Fields) -> None:
-    """Apply a node's state; its laws and routing must be set already."""
+    """Apply a node's state; its laws must be set already."""
     fields.take(
         "stateSpace", list, None
     )  # the states that the prior ranges over; the first is the initial one
@@ -59,13 +58,10 @@ def _decode(queue: Queue, row: Floats) -> tuple[Floats, Floats]:
     classes = queue.model.classes
     laws = [queue.service(jobclass) for jobclass in classes]
     phases = [law.number_of_phases if isinstance(law, Markovian) else 1 for law in laws]
-    variables = sum(isinstance(law, MAP) for law in laws)
-    variables += sum(queue.routing(jobclass) in _TAKES_TURNS for jobclass in classes)
-    end = len(row) - variables
-    start = end - sum(phases)
+    start = len(row) - sum(phases)
     if start < 0:
         raise InputError(f"initialState needs one count for each of {len(classes)} classes")
-    buffer, in_phases = row[:start], row[start:end]
+    buffer, in_phases = row[:start], row[start:]
     in_service = in_phases[np.cumsum(phases) - phases]
     later_phase = in_service.sum() != in_phases.sum()
     if queue.sched_strategy in _COUNTS_WAITING_JOBS and len(buffer) == len(classes):
