@@ -16,6 +16,7 @@ from pyline.staffing.stretches import Stretch
 from pyline.staffing.study import Study
 from pyline.staffing.uniformization import (
     ANSWERED_LATER,
+    ARRIVALS,
     BLOCKED,
     BUSY_TIME,
     DELAYED,
@@ -56,7 +57,7 @@ class Chain:
         self._first_periods = np.searchsorted(first_steps, stretch.first_steps).tolist()
         periods = np.diff(self._first_periods)
         self._interval_of = np.repeat(np.arange(len(agents)), periods).tolist()
-        jumps = 2 * sum(self.arrivals) + 200 * len(stretch.arrival_rates)
+        jumps = 3 * sum(self.arrivals) + 200 * len(stretch.arrival_rates)
         self._model = Model(
             edges=stretch.step_edges[first_steps],
             service_rates=stretch.service_rates[first_steps[:-1]],
@@ -70,8 +71,8 @@ class Chain:
             waiting_room=study.waiting_room,
             exhaustive=study.end_of_shift == "exhaustive",
             periodic=stretch.start == "periodic",
-            tiny=study.tolerance / (10 * max(jumps, 1e5)),  # a jump drops at most one state at each edge
-            tolerance=study.tolerance / 10,
+            tiny=study.tolerance / (2 * max(jumps, 1e5)),  # a jump drops at most one state at each edge
+            tolerance=study.tolerance,
         )
 
     def staff(self, interval: int, agents: int) -> None:
@@ -152,6 +153,7 @@ class Chain:
     def _run(self, interval: int, state: Band, threshold: float, follow: bool) -> tuple[Band, Cohort, Floats]:
         checkpoint()
         cohort, totals = _NO_COHORT, np.zeros(TOTALS)
+        totals[ARRIVALS] = self.arrivals[interval]
         for period in range(self._first_periods[interval], self._first_periods[interval + 1]):
             state, cohort = solve_period(self._model, period, state, cohort, threshold, follow, totals)
         if state.first + len(state.values) > MOST_PRESENT:
@@ -164,27 +166,17 @@ class Chain:
         """Follow the calls still waiting after `period` to their end, and return the period of that."""
         model = self._model
         while len(cohort.count):
-            if not model.agents.any() if model.periodic else period == len(model.agents) - 1:
-                self._finish(cohort, totals)
+            is_last = not model.periodic and period >= len(model.agents) - 1
+            if (is_last and model.agents[-1] == 0) or (
+                model.periodic and not model.agents[0] and not model.agents.any()
+            ):
+                if model.abandon_rate == 0 and cohort.count.sum() > self.study.tolerance:
+                    totals[WAIT] = math.inf  # no agent ever comes
                 break
             period += 1
             checkpoint()
             cohort = solve_period(model, period, _NO_STATE, cohort, _NO_THRESHOLD, False, totals)[1]
         return period
-
-    def _finish(self, cohort: Cohort, totals: Floats) -> None:
-        """Add the answers and waits of a cohort that the last team stays on for."""
-        agents, abandon_rate = self._model.agents[-1], self._model.abandon_rate
-        if agents == 0:
-            if abandon_rate == 0 and cohort.count.sum() > self.study.tolerance:
-                totals[WAIT] = math.inf
-            return
-        answer_rate = agents * self._model.service_rates[-1]
-        leave_rates = answer_rate + abandon_rate * np.arange(1, cohort.first + len(cohort.count) - agents)
-        places = slice(cohort.first - agents - 1, None)
-        chance, wait = answer_rate / leave_rates[places], np.cumsum(1 / leave_rates)[places]
-        totals[ANSWERED_LATER] += cohort.count @ chance
-        totals[WAIT] += (cohort.waited + cohort.count * wait) @ chance
 
 
 def _share(part: float, whole: float) -> float:

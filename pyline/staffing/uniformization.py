@@ -14,8 +14,10 @@ from pyline.checks import Floats
 from pyline.jit import hot, jitable
 
 # The slots of an interval's totals. All but the last three are sums over the calls that arrive in it.
-ON_TIME, DELAYED, BLOCKED, ANSWERED_LATER, WAIT, QUEUE_TIME, BUSY_TIME, DROPPED = range(8)
-TOTALS = 8
+ARRIVALS, ON_TIME, DELAYED, BLOCKED, PLACES_TAKEN, ANSWERED_LATER, WAIT, QUEUE_TIME, BUSY_TIME, DROPPED = (
+    range(10)
+)
+TOTALS = 10
 
 
 class Regime(NamedTuple):
@@ -36,7 +38,7 @@ class Band(NamedTuple):
 
 
 class Cohort(NamedTuple):
-    """By rank from `first`: the expected number of an interval's calls still waiting, and their wait so far."""
+    """By rank from `first`: the mean number of an interval's calls still waiting, and their wait so far."""
 
     first: int
     count: Floats
@@ -52,12 +54,12 @@ def death_rate(regime: Regime, present: int) -> float:
 @jitable
 def poisson_weights(mean: float, tiny: float) -> Floats:
     """Return P(K = k) up to the last k that matters, with zeros for those that do not."""
-    mode = int(mean)
+    mode, inverse = int(mean), 1 / mean
     weights = np.zeros(mode + 60 + int(12 * math.sqrt(mean)))
     weights[mode] = total = 1.0
     k = mode
     while k > 0 and weights[k] > tiny:
-        weights[k - 1] = weights[k] * (k / mean)
+        weights[k - 1] = weights[k] * (k * inverse)
         k -= 1
         total += weights[k]
     k = mode
@@ -96,23 +98,34 @@ def highest_reachable(regime: Regime, arrival_rate: float, duration: float, top:
 
 
 @hot
-def _jump(new: Floats, old: Floats, up: Floats, stay: Floats, down: Floats) -> None:
-    """One jump of the uniformized chain. `old` starts one state below `new`, as `up` does."""
-    for i in range(len(new)):
-        new[i] = up[i] * old[i] + stay[i] * old[i + 1] + down[i] * old[i + 2]
+def _jump(
+    regime: Regime, first: int, up: float, tick: float, old: Floats, new: Floats, sums: Floats, weight: float
+) -> None:
+    """Make one jump in the states from `first`, over which the death rate is linear; `old` starts one below.
+
+    The rates are worked out in place and `sums` is updated in passing, as memory is the slow part.
+    """
+    lowest = death_rate(regime, first) * tick
+    slope = (regime.service_rate if first < regime.agents else regime.abandon_rate) * tick
+    if slope == 0:
+        for i in range(len(new)):
+            new[i] = up * old[i] + (1 - up - lowest) * old[i + 1] + lowest * old[i + 2]
+            sums[i] += weight * old[i + 1]
+    else:
+        for i in range(len(new)):
+            down = lowest + slope * np.int32(i)
+            new[i] = up * old[i] + (1 - up - down) * old[i + 1] + (down + slope) * old[i + 2]
+            sums[i] += weight * old[i + 1]
 
 
 @hot
-def _move_up_the_queue(count: Floats, waited: Floats, down: Floats, tick: float) -> None:
-    for i in range(len(down)):
-        waited[i] += down[i] * (waited[i + 1] - waited[i]) + tick * count[i]
-        count[i] += down[i] * (count[i + 1] - count[i])
-
-
-@hot
-def _join_the_queue(count: Floats, up: Floats, state: Floats) -> None:
-    for i in range(len(count)):
-        count[i] += up[i] * state[i]
+def _move_up_the_queue(regime: Regime, first: int, tick: float, count: Floats, waited: Floats) -> None:
+    """Make one jump in the ranks from `first`. The arrays end with one rank that is left as it is."""
+    lowest, slope = death_rate(regime, first) * tick, regime.abandon_rate * tick
+    for i in range(len(count) - 1):
+        down = lowest + slope * np.int32(i)
+        waited[i] += down * (waited[i + 1] - waited[i]) + tick * count[i]
+        count[i] += down * (count[i + 1] - count[i])
 
 
 @hot
@@ -145,64 +158,71 @@ def advance(
     bottom = min(state.first if present else cohort.first, cohort.first if waiting else state.first)
     top = max(state.first + present if present else 1, cohort.first + waiting if waiting else 1) - 1
     top = highest_reachable(regime, arrival_rate, duration, top)
-    clock = max(arrival_rate + death_rate(regime, top + 1), 1 / duration)
-    weights = poisson_weights(clock * duration, regime.tiny)
+    tick = 1 / max(arrival_rate + death_rate(regime, top + 1), 1 / duration)  # the mean time between jumps
+    weights, up = poisson_weights(duration / tick, regime.tiny), arrival_rate * tick
 
     base = max(bottom - len(weights), 0) - 1  # cell i is state base + i; both end cells stay empty
     size = top - base + 3
-    work = np.zeros((11, size))
-    up, stay, down, old, new, final, integral = work[0], work[1], work[2], work[3], work[4], work[5], work[6]
-    count, waited, final_count, final_waited = work[7], work[8], work[9], work[10]
-    for i in range(1, size):
-        up[i] = arrival_rate / clock if base + i < regime.limit else 0.0
-        down[i] = death_rate(regime, base + i) / clock
-        stay[i] = 1 - up[i] - down[i]
+    states, ranks = np.zeros((4, size)), np.zeros((4, size if follow or waiting else 1))
+    old, new, final, integral = states[0], states[1], states[2], states[3]
+    count, waited, final_count, final_waited = ranks[0], ranks[1], ranks[2], ranks[3]
     low, high = (state.first - base, state.first - base + present) if present else (1, 1)
     front, back = (cohort.first - base, cohort.first - base + waiting) if waiting else (1, 1)
     add_scaled(old[low:], 1.0, state.values)
     add_scaled(count[front:], 1.0, cohort.count)
     add_scaled(waited[front:], 1.0, cohort.waited)
-    head = max(regime.agents + 1 - base, 1)  # the first waiting rank in the window
-    answer_rate = regime.agents * regime.service_rate if base + head == regime.agents + 1 else 0.0
+    head, full = (
+        regime.agents + 1 - base,
+        regime.limit - base,
+    )  # the first waiting rank; the first blocking state
 
-    later = weights.sum()  # the chance of more than k jumps, which weighs jump k in integrals over time
+    later = 1.0  # the chance of more jumps than so far, which weighs this one in integrals over time
     for weight in weights:
-        later -= weight
-        if weight > 0:
-            add_scaled(final[low:], weight, old[low:high])
-            add_scaled(final_count[front:], weight, count[front:back])
-            add_scaled(final_waited[front:], weight, waited[front:back])
-        add_scaled(integral[low:], max(later, 0.0) / clock, old[low:high])
+        later = max(later - weight, 0.0)
         if front < back:
+            if weight > 0:
+                add_scaled(final_count[front:], weight, count[front:back])
+                add_scaled(final_waited[front:], weight, waited[front:back])
             if front == head:
-                totals[ANSWERED_LATER] += later / clock * answer_rate * count[head]
-                totals[WAIT] += later / clock * answer_rate * waited[head]
-            front = max(front - 1, head)
-            _move_up_the_queue(count[front:], waited[front:], down[front:back], 1 / clock)
-        if follow and high >= head:
-            start, stop = max(low + 1, head), min(high + 1, size - 1)
-            _join_the_queue(count[start:stop], up[start - 1 :], old[start - 1 :])
+                totals[ANSWERED_LATER] += later * tick * death_rate(regime, regime.agents) * count[head]
+                totals[WAIT] += later * tick * death_rate(regime, regime.agents) * waited[head]
+            front = max(front - 1, head, 1)
+            _move_up_the_queue(regime, base + front, tick, count[front : back + 1], waited[front:])
+        start, stop = max(low + 1, head), min(high, full) + 1
+        if follow and start < stop:
+            add_scaled(count[start:], up, old[start - 1 : stop - 1])
             front, back = (min(front, start), max(back, stop)) if front < back else (start, stop)
         front, back = _trim(count, waited, front, back, regime.tiny)
         if low < high:
+            if weight > 0:
+                add_scaled(final[low:], weight, old[low:high])
             low, high = max(low - 1, 1), min(high + 1, size - 2)
-            _jump(new[low:high], old[low - 1 :], up[low - 1 :], stay[low:], down[low + 1 :])
+            start = low
+            while start < high:  # with idle agents, with a queue, and with no room
+                stop = min(high, head - 1 if start < head - 1 else high, full if start < full else high)
+                births = up if start < full else 0.0
+                _jump(
+                    regime,
+                    base + start,
+                    births,
+                    tick,
+                    old[start - 1 :],
+                    new[start:stop],
+                    integral[start:],
+                    later * tick,
+                )
+                start = stop
+            if low <= full < high:
+                new[full] += up * old[full - 1]
             old, new = new, old
             low, high = _trim(old, new, low, high, regime.tiny)
         elif front >= back:
             break
 
     low, high = _trim(final, final, 1, size, regime.tiny)
-    if present:
-        kept = final.sum()
-        totals[DROPPED] += abs(1 - kept)
-        scale(final, 1 / kept)
-    front, back = _trim(final_count, final_waited, 1, size, regime.tiny)
-    return (
-        Band(base + low, final[low:high].copy()),
-        Band(base + 1, integral[1:]),
-        Cohort(base + front, final_count[front:back].copy(), final_waited[front:back].copy()),
-    )
+    front, back = _trim(final_count, final_waited, 1, len(count), regime.tiny)
+    still_waiting = Cohort(base + front, final_count[front:back], final_waited[front:back])
+    return Band(base + low, final[low:high]), Band(base + 1, integral[1:]), still_waiting
 
 
 @hot
@@ -236,3 +256,28 @@ def answered_earlier(regime: Regime, duration: float, chance: Floats, places: in
         _look_back(new[1:reach], old, down)
         old, new = new, old
     return final[: _trim(final, final, 0, size, regime.tiny)[1]]
+
+
+@hot
+def drains(regime: Regime, cohort: Cohort, duration: float, negligible: float) -> bool:
+    """Whether a cohort is all but sure to be out of the queue within `duration` (Chernoff)."""
+    if regime.agents == 0:
+        return False
+    answers = death_rate(regime, regime.agents) * duration
+    left = 0.0
+    for i in range(len(cohort.count)):
+        share = min((cohort.first + i - regime.agents) / answers, 1.0)
+        left += cohort.count[i] * math.exp(-answers * (1 - share + share * math.log(share))) if share else 0.0
+    return left <= negligible
+
+
+@hot
+def answer_all(regime: Regime, cohort: Cohort, totals: Floats) -> None:
+    """Add the answers and the waits of a cohort to `totals`, if the regime lasts until it has gone."""
+    wait = 0.0  # of a call at this rank that is answered
+    for rank in range(regime.agents + 1, cohort.first + len(cohort.count)):
+        wait += 1 / death_rate(regime, rank)
+        if rank >= cohort.first:
+            i, chance = rank - cohort.first, death_rate(regime, regime.agents) / death_rate(regime, rank)
+            totals[ANSWERED_LATER] += chance * cohort.count[i]
+            totals[WAIT] += chance * (cohort.waited[i] + cohort.count[i] * wait)
