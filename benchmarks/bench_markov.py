@@ -1,6 +1,6 @@
 """SSA's Next Reaction Method, the CTMC solver, and building models."""
 
-from functools import partial
+from functools import partial, wraps
 
 import pyline
 from benchmarks.harness import Case, Units, import_line
@@ -21,7 +21,12 @@ def nrm(model, samples, share=1.0):
 
 
 def counted(work, count):
-    return lambda: (work(), Units(count))[1]
+    @wraps(work)
+    def run():
+        work()
+        return Units(count)
+
+    return run
 
 
 def nrm_cases(line):

@@ -73,6 +73,8 @@ def best_time(work: Work, clock: Callable[[], float], rounds: int = 3) -> float:
         elapsed = max(clock() - start, 1e-9) / calls
         return elapsed, elapsed / (outcome.count if isinstance(outcome, Units) else 1)
 
+    for _ in range(getattr(work, "warm_calls", 0)):  # set on work that a JVM must compile first
+        work()
     per_call, best = timed(1)
     for _ in range(rounds if per_call < 3 else 0):
         per_call, per_unit = timed(max(1, min(int(0.03 / per_call), 100_000)))

@@ -44,13 +44,9 @@ def warmed_jar(model: Any, solver: str, warm_calls: int, **settings: Any) -> Cal
     """Return a call that solves the model in LINE's jar, after the JVM has had time to compile it."""
     java_ref.use_jar()
     network = pyline.java.to_java(model.struct())
-    calls = 0
 
     def solve() -> Any:
-        nonlocal calls
-        while calls < warm_calls:
-            calls += 1
-            run_solver(network, solver, **settings)
         return run_solver(network, solver, **settings)
 
+    solve.warm_calls = warm_calls
     return solve

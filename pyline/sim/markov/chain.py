@@ -117,6 +117,7 @@ class _Explorer:
     def take(self, buffer: str) -> np.ndarray:
         """Return the "edges" or "rewards" listed since the last call."""
         cells = getattr(self.out, buffer)[: self.states.fill[buffer][0]]
+        self.out = self.out._replace(**{buffer: np.empty(8 * _FIRST_STATES, CELL)})
         self.states.fill[buffer] = 0
         return cells
 
@@ -157,9 +158,8 @@ class Chain:
         explorer.expand_from(0)
         self.size, self.pairs = len(explorer), len(lowered.system.pairs)
         self.initial = np.append(start, np.zeros(self.size - len(start)))
-        edges = explorer.take("edges")
-        self.edge_count = len(edges)
-        self.rates = _matrix(edges, (self.size, self.size))  # the diagonal holds events that change nothing
+        # The diagonal holds the events that change nothing.
+        self.rates = _matrix(explorer.take("edges"), (self.size, self.size))
         self.rewards = _matrix(explorer.take("rewards"), (self.size, 4 * self.pairs))
         self.jobs = self.columns(0, self.pairs)
 
@@ -182,7 +182,9 @@ class Chain:
         return windows[states.starts[: self.size]]
 
     def rates_by_reaction(self) -> list[Any]:
-        edges = self._explorer.out.edges[: self.edge_count]
+        explorer = copy.deepcopy(self._explorer)
+        explorer.expand_from(0)
+        edges = explorer.take("edges")
         reactions = range(len(self.lowered.system.reactions))
         return [_matrix(edges[edges["reaction"] == reaction], self.rates.shape) for reaction in reactions]
 
