@@ -71,19 +71,25 @@ def count(name: str, value: Any, minimum: int = 1) -> Values:
 
 def broadcast(names: str, *values: Values) -> tuple[Values, ...]:
     """Give checked arguments one shape, unless all are floats."""
-    for value in values:
-        if type(value) is not float:
-            try:
-                return tuple(np.broadcast_arrays(*values))
-            except ValueError:
-                shapes = ", ".join(str(np.shape(entry)) for entry in values)
-                raise InputError(f"{names} must broadcast together, but have shapes {shapes}") from None
-    return values
+    try:
+        return alike(*values)
+    except ValueError:
+        shapes = ", ".join(str(np.shape(entry)) for entry in values)
+        raise InputError(f"{names} must broadcast together, but have shapes {shapes}") from None
 
 
-def require(holds: Any, message: str, error: type[Exception] = InputError) -> None:
-    if holds is not True and not np.all(holds):
-        raise error(message)
+def alike(*values: Values) -> tuple[Values, ...]:
+    """Give values that are known to broadcast one shape, unless all are floats."""
+    return tuple(np.broadcast_arrays(*values)) if np.ndarray in map(type, values) else values
+
+
+def everywhere(holds: Any) -> bool:
+    return holds if type(holds) is bool else bool(holds.all())
+
+
+def require(holds: Any, message: str) -> None:
+    if holds is not True and not everywhere(holds):
+        raise InputError(message)
 
 
 def where(condition: Any, chosen: Values, other: Values) -> Values:
@@ -93,11 +99,15 @@ def where(condition: Any, chosen: Values, other: Values) -> Values:
 
 
 def minimum(first: Values, second: Values) -> Values:
-    return where(first < second, first, second)
+    if type(first) is float and type(second) is float:
+        return first if first < second else second
+    return np.minimum(first, second)
 
 
 def maximum(first: Values, second: Values) -> Values:
-    return where(first > second, first, second)
+    if type(first) is float and type(second) is float:
+        return first if first > second else second
+    return np.maximum(first, second)
 
 
 def divide(top: Values, bottom: Values, otherwise: float = inf) -> Values:
@@ -117,6 +127,10 @@ def exp(x: Values) -> Values:
 
 def expm1(x: Values) -> Values:
     return math.expm1(x) if type(x) is float else np.expm1(x)
+
+
+def log1p(x: Values) -> Values:
+    return math.log1p(x) if type(x) is float else np.log1p(x)
 
 
 def sqrt(x: Values) -> Values:

@@ -11,7 +11,7 @@ from pyline.errors import LimitError, ToleranceError
 from pyline.numerics.quadrature import DEGREE, TO_CHEBYSHEV, Function, Panels, refine, sample
 
 MAX_PIECES = 200_000_000  # of one convolution: about a minute
-_BLOCK = 2048  # pieces that are integrated at once, to stay in the cache
+_BLOCK = 1024  # pieces that are integrated at once, to stay in the cache
 _GAUSS_NODES, _GAUSS_WEIGHTS = legendre.leggauss(16)
 _TO_POWERS = np.array(
     [np.pad(chebyshev.cheb2poly(row), (0, DEGREE - n)) for n, row in enumerate(np.eye(DEGREE + 1))]
@@ -31,6 +31,7 @@ class Piecewise(NamedTuple):
         first = panels.values[:, :1]
         series = (panels.values - first) @ TO_CHEBYSHEV
         series[np.abs(series) < 1e-15 * np.abs(panels.values).max(axis=1, keepdims=True)] = 0
+        series[panels.high - panels.low < 16 * np.spacing(np.abs(panels.low)), 1:] = 0  # astride a jump
         series[:, :1] += first
         terms = 1 + np.flatnonzero(series.any(axis=0)).max(initial=0)
         flat = ~series[:, 1:].any(axis=1)
@@ -42,7 +43,7 @@ class Piecewise(NamedTuple):
         return np.searchsorted(self.edges[1:-1], x, "right")
 
     def on_panels(self, panel: Any, y: Any) -> Floats:
-        coefficients = self.coefficients[:, panel]
+        coefficients = self.coefficients.take(panel, axis=1)
         total = coefficients[-1] + np.zeros_like(y)
         for coefficient in coefficients[-2::-1]:
             total *= y
@@ -50,6 +51,8 @@ class Piecewise(NamedTuple):
         return total
 
     def __call__(self, x: Floats) -> Floats:
+        if x.size > 2 * _BLOCK:
+            return np.concatenate([self(x[i : i + 2 * _BLOCK]) for i in range(0, x.size, 2 * _BLOCK)])
         panel = self.panel_of(x)
         low, high = self.edges[panel], self.edges[panel + 1]
         return self.on_panels(panel, 2 * (x - low) / (high - low) - 1)
@@ -104,8 +107,9 @@ def fit(
 
 def spread(low: float, high: float, count: int) -> Floats:
     """Return rising points that fill a range evenly, but fall into step with no period."""
-    index = np.arange(1, count + 1)
-    return low + (high - low) / count * (index - index * 0.6180339887498949 % 1)
+    index = np.arange(1.0, count + 1)
+    golden = index * 0.6180339887498949
+    return low + (high - low) / count * (index - (golden - np.floor(golden)) / 2 - 0.25)
 
 
 def expand_ranges(first: Ints, counts: Ints) -> tuple[Ints, Ints]:
@@ -131,7 +135,10 @@ def _integrate_pieces(
     low = np.maximum(young, time - late)
     half = np.maximum(np.minimum(np.minimum(old, oldest), time - early) - low, 0) / 2
     offset = (_GAUSS_NODES[:, None] + 1) * half
-    rates = rate.on_panels(rate_panel, 1 - (low - (time - late) + offset) * (2 / (late - early)))
+    width = np.maximum(
+        late - early, (time - early) - (time - late)
+    )  # rounding must not lead outside the panel
+    rates = rate.on_panels(rate_panel, 1 - (low - (time - late) + offset) * (2 / width))
     y = (low - young + offset) * (2 / (old - young)) - 1
     return [_GAUSS_WEIGHTS @ (rates * kernel.on_panels(panel, y)) * half for kernel in kernels]
 

@@ -112,8 +112,9 @@ def _split(function: Function, panels: Panels) -> Panels:
     slow = (panels.error > 1e-2 * earlier_terms).reshape(-1, middle.size).any(axis=0)
     if slow.any():
         cut[slow] = _breaks(function, panels.take(slow))
-        width = panels.high - panels.low
-        cut = np.where(np.minimum(cut - panels.low, panels.high - cut) < 1e-13 * width, middle, cut)
+        width = panels.high - panels.low  # a singularity on an edge is approached in long strides
+        cut = np.where(cut - panels.low < 1e-13 * width, panels.low + width / 1024, cut)
+        cut = np.where(panels.high - cut < 1e-13 * width, panels.high - width / 1024, cut)
     first, second = np.minimum(middle, cut), np.maximum(middle, cut)
     low, high = np.concatenate([panels.low, first, second]), np.concatenate([first, second, panels.high])
     return sample(function, low[low < high], high[low < high])

@@ -7,12 +7,36 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pyline.api.qsys.erlang import erlang_b as erlang_b
-    from pyline.api.qsys.erlang import erlang_c as erlang_c
+    from pyline.api.qsys.abandonment import *  # noqa: F403
+    from pyline.api.qsys.blocking import *  # noqa: F403
+    from pyline.api.qsys.classical import *  # noqa: F403
+    from pyline.api.qsys.erlang import *  # noqa: F403
+    from pyline.api.qsys.extremes import *  # noqa: F403
+    from pyline.api.qsys.fluid import *  # noqa: F403
+    from pyline.api.qsys.many_server import *  # noqa: F403
+    from pyline.api.qsys.qed import *  # noqa: F403
+    from pyline.api.qsys.robust import *  # noqa: F403
+    from pyline.api.qsys.time_varying import *  # noqa: F403
+    from pyline.api.qsys.two_moment import *  # noqa: F403
 
 _FAMILIES = {
-    "erlang": "erlang_b erlang_c",
-    "time_varying": "qsys_mtginf qsys_mtgs0_mol",
+    "abandonment": ("qsys_mgisrgi_whitt qsys_erlanga"),
+    "blocking": ("qsys_mm1k_loss qsys_mg1k_loss_mgs qsys_mmcc_retrial_fp"),
+    "classical": ("qsys_mm1 qsys_mmk qsys_mmck qsys_mg1 qsys_gm1 qsys_mminf qsys_mginf qsys_mxm1"),
+    "erlang": ("erlang_b erlang_c"),
+    "extremes": ("qsys_gig1_bnds_extremal qsys_maxima_twomoment"),
+    "fluid": ("qsys_gtmtst_fluid"),
+    "many_server": ("qsys_ggisgi_fluid qsys_ggingi_tga qsys_ggnm_diffusion"),
+    "qed": ("qsys_mmk_qed_alpha qsys_mmk_qed qsys_mmk_qed_staffing"),
+    "robust": ("qsys_gig1_rq qsys_gigk_rqt qsys_gig1_rqt qsys_gigk_rqt_gamma"),
+    "time_varying": ("qsys_mtginf qsys_mtgs0_mol"),
+    "two_moment": (
+        "qsys_gig1_approx_allencunneen qsys_gig1_approx_heyman qsys_gig1_approx_marchal "
+        "qsys_gig1_approx_klb qsys_gig1_approx_whitt qsys_gig1_approx_kobayashi qsys_gig1_approx_gelenbe "
+        "qsys_gig1_approx_kimura qsys_gig1_approx_myskja qsys_gig1_approx_myskja2 qsys_gig1_ubnd_kingman "
+        "qsys_gig1_approx_kingman qsys_gig1_lbnd qsys_gg1 qsys_gigk_approx qsys_gigk_approx_kingman "
+        "qsys_gigk_approx_cosmetatos qsys_gigk_approx_whitt"
+    ),
 }
 _FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in names.split()}
 __all__ = sorted(_FAMILY_OF)

@@ -5,6 +5,7 @@ The rate and the service law are each resolved once, into piecewise polynomials,
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import inf
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ from pyline.numerics.quadrature import DEGREE, Function, Panels, sample
 if TYPE_CHECKING:
     from pyline.distributions import NHPP, Distribution
 
+Measure = Callable[[Piecewise, Piecewise, Floats], Floats]
+
 TOLERANCE = 1e-11
 _NEAR = 32  # ages up to this many mean service times are searched for narrow pulses in the rate
 _NEGLIGIBLE = 1e-16  # of the load, for the arrivals that are older than the horizon
@@ -32,14 +35,19 @@ def fit_survival(ccdf: Function, edges: Floats, what: str) -> Piecewise:
     return fit(ccdf, edges, lambda panels: TOLERANCE * np.abs(panels.values).max(axis=1) + 4e-16, what)
 
 
-def departures(rate: Piecewise, law: Piecewise, times: Floats, oldest: Any = inf) -> Floats:
-    """Return, as two rows, the content of each age up to `oldest` and the rate at which it leaves."""
+def content_and_outflow(rate: Piecewise, law: Piecewise, times: Floats, oldest: Any = inf) -> Floats:
+    """Return, as two rows, the content of all ages up to `oldest` and the rate at which it leaves."""
     content, slope = convolve(rate, [law, law.derivative()], times, oldest)
     drops = -law.jumps(1.0)
-    for age, drop in zip(law.edges[:-1][drops > 1e-12], drops[drops > 1e-12], strict=True):
+    atoms = np.abs(drops) > 1e-11
+    for age, drop in zip(law.edges[:-1][atoms], drops[atoms], strict=True):
         present = (times - age >= rate.edges[0]) & (age <= oldest)
         slope[present] -= drop * rate(times[present] - age)
     return np.array([content, 0.0 - slope])
+
+
+def content_only(rate: Piecewise, law: Piecewise, times: Floats) -> Floats:
+    return convolve(rate, [law], times)
 
 
 def _octaves(mean: float, horizon: float) -> Floats:
@@ -51,8 +59,8 @@ def _octaves(mean: float, horizon: float) -> Floats:
 def _horizon(rate: UserFunction, ccdf: UserFunction, mean: float, earliest: float, longest: float) -> float:
     """Return an age beyond which arrivals no longer matter, even if the rate was higher in the past."""
     usual = 0.0
-    for first in range(0, _MAX_OCTAVES, 4):
-        ages = mean * 2.0 ** np.arange(first, first + 4)
+    for first in range(0, _MAX_OCTAVES, 2):
+        ages = mean * 2.0 ** np.arange(first + 0.4, first + 2, 0.5)
         ages = ages[ages < longest]
         tail = ages / mean * ccdf(ages)
         if longest == inf and tail.any():
@@ -60,7 +68,7 @@ def _horizon(rate: UserFunction, ccdf: UserFunction, mean: float, earliest: floa
             usual = usual or past.max()
             tail[tail != 0] *= np.maximum(past / usual, 1) if usual else 1
         if (tail <= _NEGLIGIBLE).any():
-            return ages[np.argmax(tail <= _NEGLIGIBLE)]
+            return min(1.001 * ages[np.argmax(tail <= _NEGLIGIBLE)], longest)  # past any atom there
         if ages.size < 4:
             return longest
         if ages[-1] > 1e285:
@@ -88,10 +96,17 @@ class _Load:
     """One problem: sorted, distinct times after the start, a rate and a service law."""
 
     def __init__(
-        self, rate: UserFunction, ccdf: UserFunction, mean: float, times: Floats, start: float, breaks: Floats
+        self,
+        rate: UserFunction,
+        ccdf: UserFunction,
+        mean: float,
+        times: Floats,
+        start: float,
+        breaks: Floats,
+        measure: Measure,
     ) -> None:
         self.rate, self.ccdf, self.mean = rate, ccdf, mean
-        self.times, self.start, self.breaks = times, start, breaks
+        self.times, self.start, self.breaks, self.measure = times, start, breaks, measure
         self.horizon = _horizon(rate, ccdf, mean, times[0], times[-1] - start)
         self.law = fit_survival(ccdf, _octaves(mean, self.horizon), ccdf.name)
         if (self.law.jumps(1.0) > 1e-9).any() or (np.diff(self.law(self.law.edges)) > 1e-9).any():
@@ -135,7 +150,7 @@ class _Load:
         if self.breaks.size:
             return fit(self.rate, edges, allowed, self.rate.name)
         lengths = np.append(0, np.cumsum(highs - lows))
-        along = spread(0, lengths[-1], int(np.clip(64 * lengths[-1] / self.mean, 4096, 1 << 18)))
+        along = spread(0, lengths[-1], int(np.clip(32 * lengths[-1] / self.mean, 4096, 1 << 23)))
         run = np.searchsorted(lengths[1:-1], along)
         return fit(self.rate, edges, allowed, self.rate.name, lows[run] + (along - lengths[run]))
 
@@ -151,8 +166,8 @@ class _Load:
             )
             edges = np.unique(edges.clip(first, last))
             if 1 < edges.size < budget:
-                return self._interpolated(lambda t: departures(rate, law, t), edges)
-        return departures(rate, law, times)
+                return self._interpolated(lambda t: self.measure(rate, law, t), edges)
+        return self.measure(rate, law, times)
 
     def _interpolated(self, exact: Function, edges: Floats) -> Floats:
         panels = sample(exact, edges[:-1], edges[1:])
@@ -192,7 +207,7 @@ class _Load:
 
     def _steady_level(self, window: float) -> float | None:
         """Return the mean rate over windows of the past, if they agree as closely as their shares ask."""
-        ages = window * 8.0 ** np.arange(12)
+        ages = window * 8.0 ** np.arange(9)
         ages = np.append(0, ages[self.share_beyond(ages) > 100 * TOLERANCE])
         shares = self.share_beyond(np.maximum(ages, window / 4))
         bell = fit_survival(
@@ -200,9 +215,12 @@ class _Load:
         )
         for count in (2, ages.size):  # the nearest two are a quick way to fail
             ends = self.times[0] - ages[:count]
-            means = convolve(self._fit_rate(ends[::-1], window, evenly=True), [bell], ends)[0]
-            means /= bell.integrals().sum()
-            if np.abs(means - means[0]) @ shares[:count] > 100 * TOLERANCE * abs(means[0]):
+            rate = self._fit_rate(ends[::-1], window, evenly=True)
+            means = convolve(rate, [bell], ends)[0] / bell.integrals().sum()
+            rounding = abs(means[0]) * np.spacing(np.abs(ends)) * rate.edges.size / window
+            if np.maximum(np.abs(means - means[0]) - rounding, 0) @ shares[:count] > 100 * TOLERANCE * abs(
+                means[0]
+            ):
                 return None
         return means[0]
 
@@ -222,15 +240,24 @@ def _fade_argument(age: Floats, window: float) -> Floats:
 
 
 def from_functions(
-    rate: UserFunction, ccdf: UserFunction, mean: float, times: Floats, start: float, schedule: NHPP | None
+    rate: UserFunction,
+    ccdf: UserFunction,
+    mean: float,
+    times: Floats,
+    start: float,
+    schedule: NHPP | None,
+    measure: Measure,
 ) -> Floats:
-    """Return the load and the departure rate as two rows. A schedule tells where the rate jumps."""
+    """Return the load and the departure rate as two rows, if `measure` gives both.
+
+    A schedule tells where the rate jumps.
+    """
     result = np.zeros((2, times.size))
     begun = times > start
     if begun.any():
         distinct, position = np.unique(times[begun], return_inverse=True)
         breaks = np.empty(0) if schedule is None or schedule.cyclic else schedule.breakpoints
-        result[:, begun] = _Load(rate, ccdf, mean, distinct, start, breaks).solve()[:, position]
+        result[:, begun] = _Load(rate, ccdf, mean, distinct, start, breaks, measure).solve()[:, position]
     return result
 
 
@@ -238,7 +265,7 @@ def from_steps(schedule: NHPP, law: Distribution, times: Floats, start: float) -
     """Sum the same two rows in closed form, step by step, unless too many steps matter."""
     if not schedule.cyclic:
         start = max(start, schedule.breakpoints[0])
-    ages = law.mean * 2.0 ** np.arange(1, 9)
+    ages = law.mean * 2.0 ** np.arange(1, 20, 0.5)
     horizon = ages[ages / law.mean * law.ccdf(ages) <= _NEGLIGIBLE].min(initial=inf)
     first, last = max(start, times.min() - horizon), times.max()
     if schedule.cyclic and (last - first) / schedule.period * schedule.rates.size > _MAX_STEPS:

@@ -22,35 +22,19 @@ def _service_mean(law: Any, stated: Any) -> float:
     return mean
 
 
-def qsys_mtginf(
+def _infinite_server(
+    measure: offered_load.Measure,
     lambdaFun: Any,
     serviceCcdf: Any,
     ES: float | None,
     tvals: Any,
-    startTime: float = -inf,
-    ES2: float | None = None,
+    startTime: float,
+    ES2: float | None,
     servicePdf: Any = None,
     tol: float = 1e-12,
     panels: int = 4000,
     maxAge: float = 1e12,
 ) -> dict[str, Any]:
-    """The Mt/G/∞ queue at the times `tvals`, empty at `startTime`. Exact (Eick, Massey and Whitt 1993).
-
-    `lambdaFun` is the arrival rate: a function of time, a constant or an `NHPP`. `serviceCcdf` is
-    x -> P(S > x) or a distribution, and `ES` its mean, which a distribution need not be given. Functions
-    may take arrays or single numbers, or be Java `DoubleUnaryOperator`s.
-
-    The number in system is Poisson, so `meanNumber` equals `varNumber`. The other results are `times`,
-    `arrivalRate`, `departureRate` and `offeredLoadPSA` (rate times ES). With the second moment `ES2` come
-    `meanLag`, by which the load trails the rate, and `lagApproximation`, the PSA load delayed by as much.
-
-    The load is within 1e-8 of the truth, or of a millionth of the peak load if that is more; otherwise the
-    call raises. A function can only be sampled: give pulses narrower than ES/50 as an `NHPP`. LINE's grid
-    settings `tol`, `panels` and `maxAge`, and `servicePdf`, are accepted but not needed.
-
-    >>> qsys_mtginf(lambda t: 90.0, lambda x: np.exp(-x), 1.0, [1.0], startTime=0)["meanNumber"]
-    array([56.89085029])
-    """
     mean = _service_mean(serviceCcdf, ES)
     times = checks.array("tvals", tvals).flatten()
     start = -inf if np.isscalar(startTime) and startTime == -inf else checks.finite("startTime", startTime)
@@ -69,7 +53,7 @@ def qsys_mtginf(
         solved = offered_load.from_steps(schedule, serviceCcdf, times, start)
     if solved is None:
         solved = offered_load.from_functions(
-            rate, survival("serviceCcdf", serviceCcdf), mean, times, start, schedule
+            rate, survival("serviceCcdf", serviceCcdf), mean, times, start, schedule, measure
         )
     for values in (np.where(times < start, 0, arrivals), solved[0]):
         if values.min(initial=0) < -1e-12 * values.max(initial=0):
@@ -96,6 +80,41 @@ def qsys_mtginf(
     return result
 
 
+def qsys_mtginf(
+    lambdaFun: Any,
+    serviceCcdf: Any,
+    ES: float | None,
+    tvals: Any,
+    startTime: float = -inf,
+    ES2: float | None = None,
+    servicePdf: Any = None,
+    tol: float = 1e-12,
+    panels: int = 4000,
+    maxAge: float = 1e12,
+) -> dict[str, Any]:
+    """The Mt/G/∞ queue at the times `tvals`, empty at `startTime`. Exact (Eick, Massey and Whitt 1993).
+
+    `lambdaFun` is the arrival rate: a function of time, a constant or an `NHPP`. `serviceCcdf` is
+    x -> P(S > x) or a distribution, and `ES` its mean, which a distribution need not be given. Functions
+    may take arrays or single numbers, or be Java `DoubleUnaryOperator`s.
+
+    The number in system is Poisson, so `meanNumber` equals `varNumber`. The other results are `times`,
+    `arrivalRate`, `departureRate` and `offeredLoadPSA` (rate times ES). With the second moment `ES2` come
+    `meanLag`, by which the load trails the rate, and `lagApproximation`, the PSA load delayed by as much.
+
+    The load is within 1e-8 of the truth, or of a millionth of the peak load if that is more; otherwise the
+    call raises. A function can only be sampled: give pulses narrower than ES/20 as an `NHPP`. LINE's grid
+    settings `tol`, `panels` and `maxAge`, and `servicePdf`, are accepted but not needed.
+
+    >>> qsys_mtginf(lambda t: 90.0, lambda x: np.exp(-x), 1.0, [1.0], startTime=0)["meanNumber"]
+    array([56.89085029])
+    """
+    measure = offered_load.content_and_outflow
+    return _infinite_server(
+        measure, lambdaFun, serviceCcdf, ES, tvals, startTime, ES2, servicePdf, tol, panels, maxAge
+    )
+
+
 def qsys_mtgs0_mol(
     lambdaFun: Any,
     serviceCcdf: Any,
@@ -119,7 +138,9 @@ def qsys_mtgs0_mol(
     (array([90.]), array([0.02695738]))
     """
     servers = checks.count("s", s, 1)
-    unlimited = qsys_mtginf(lambdaFun, serviceCcdf, ES, tvals, startTime, ES2, **kwargs)
+    unlimited = _infinite_server(
+        offered_load.content_only, lambdaFun, serviceCcdf, ES, tvals, startTime, ES2, **kwargs
+    )
     load, instant = unlimited["meanNumber"], unlimited["offeredLoadPSA"]
     modified, pointwise = (erlang_c if delay else erlang_b)(servers, np.array([load, np.maximum(instant, 0)]))
     result = {
