@@ -1,9 +1,11 @@
 """The solvers. Each declares what it supports and returns the same results."""
 
+from pyline.solvers.auto import AUTO
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC
 from pyline.solvers.jmt import JMT
 from pyline.solvers.ldes import LDES, LDESOptions
+from pyline.solvers.mva import MVA, NC
 from pyline.solvers.options import SolverOptions
 from pyline.solvers.ssa import SSA
 from pyline.solvers.tables import IndexedTable, tget
@@ -11,6 +13,9 @@ from pyline.solvers.tables import IndexedTable, tget
 SolverJMT, SolverLDES = JMT, LDES
 SolverJMTOptions, SolverLDESOptions = SolverOptions, LDESOptions
 SolverSSA = SSA
+SolverMVA, SolverNC = MVA, NC
+LINE = SolverAUTO = SolverAuto = AUTO
+SolverMVAOptions = SolverNCOptions = SolverOptions
 SolverCTMC = CTMC
 SolverCTMCOptions = SolverSSAOptions = SolverOptions
 
@@ -27,3 +32,5 @@ __all__ = [
     "tget",
 ]
 __all__ += ["JMT", "LDES", "LDESOptions", "SolverJMT", "SolverJMTOptions", "SolverLDES", "SolverLDESOptions"]
+__all__ += ["MVA", "NC", "SolverMVA", "SolverMVAOptions", "SolverNC", "SolverNCOptions"]
+__all__ += ["AUTO", "LINE", "SolverAUTO", "SolverAuto"]

@@ -1,0 +1,1 @@
+"""The analysis behind MVA and NC: product form where it holds, and approximations elsewhere."""

@@ -1,0 +1,276 @@
+"""Open networks without product form, station by station, in the manner of Whitt's QNA (1983).
+
+All the visits that a job pays to a station in a row count as one stay, which makes feedback exact.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from pyline.api.pfqn.approximate import chance_to_wait
+from pyline.api.pfqn.mixed import fold_open_load
+from pyline.api.pfqn.network import ClosedNetwork, Solution
+from pyline.checks import Floats
+from pyline.distributions import MAP, PH, Distribution, Exp, Markovian, Replayer
+from pyline.model import NetworkStruct, RoutingStrategy
+from pyline.model.compiler import is_exponential
+from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
+from pyline.model.struct import Feature
+from pyline.numerics.fixed_point import fixed_point
+from pyline.solvers.analytic import single_queue
+from pyline.solvers.analytic.product_form import is_symmetric, queue_stations, speed_table
+from pyline.solvers.analytic.rules import LARGEST_SCV, ranks, rounds_needed, station_rules, takes_turns
+from pyline.solvers.analytic.traffic import Moves, throttled_flows
+
+_MAX_FED_BACK_CLASSES = 30
+_LARGEST_PASSED_SCV = 1e4
+
+
+def _is_correlated(law: Distribution) -> bool:
+    return isinstance(law, MAP) and not law.is_renewal
+
+
+def _long_run_scv(law: Distribution) -> float:
+    return law.idc if isinstance(law, MAP) else min(law.scv, LARGEST_SCV)
+
+
+class Stay:
+    """The work that a job brings to a station before it goes elsewhere. Arrays cover its `classes`."""
+
+    def __init__(self, sn: NetworkStruct, station: int, flow: Floats) -> None:
+        self.classes = np.flatnonzero(flow[station])
+        self.flow, self.means = flow[station, self.classes], sn.means[station, self.classes]
+        self.laws = [sn.laws[station, r] for r in self.classes]
+        onward = [sn.station_routes[station, r] for r in self.classes]
+        self.feedback = np.array([[routes.get((station, s), 0.0) for s in self.classes] for routes in onward])
+        self.entering = np.maximum(self.flow - self.flow @ self.feedback, 0)
+        self.work_left = np.linalg.solve(np.eye(len(self.flow)) - self.feedback, self.means)
+        self.load, self.rate = float(self.flow @ self.means), float(self.entering.sum())
+        self.mean = self.load / self.rate
+        squares = self.means**2 * (1 + np.array([_long_run_scv(law) for law in self.laws]))
+        second = self.flow @ (squares + 2 * self.means * (self.work_left - self.means)) / self.rate
+        self.scv = max(second / self.mean**2 - 1, 0.0) if self.load else 0.0
+
+    @cached_property
+    def law(self) -> Distribution | None:
+        """The law of a whole stay's work, if it is known."""
+        if len(self.laws) == 1 and not self.feedback.any():
+            return self.laws[0]
+        if len(self.laws) == 1 and is_exponential(self.laws[0]):
+            return Exp(1 / self.mean)
+        parts = [law for law in self.laws if isinstance(law, Markovian) and law.is_renewal]
+        if (
+            len(parts) < len(self.laws)
+            or sum(law.number_of_phases for law in parts) > single_queue.MAX_PHASES
+        ):
+            return None
+        blocks = [
+            [
+                np.outer(a.exit_rates, b.alpha) * self.feedback[r, s] + (a.D0 if r == s else 0)
+                for s, b in enumerate(parts)
+            ]
+            for r, a in enumerate(parts)
+        ]
+        start = [law.alpha * rate / self.rate for law, rate in zip(parts, self.entering, strict=True)]
+        return PH(np.concatenate(start), np.block(blocks))
+
+
+def _turn_takers(sn: NetworkStruct, origins: Floats) -> np.ndarray:
+    """Whether the jobs that leave each of these (station, class) pairs are dealt out by round robin."""
+
+    def deals(place: tuple[int, int]) -> bool:
+        route = sn.routes.get(place)
+        if route is None or route.strategy is not RoutingStrategy.PROB:
+            return route is not None
+        return (
+            len(route.targets) == 1
+            and sn.node_to_station[route.targets[0][0]] < 0
+            and deals(route.targets[0])
+        )
+
+    if Feature.ROUND_ROBIN not in sn.features:
+        return np.zeros(len(origins), dtype=bool)
+    return np.array([deals((sn.station_to_node[i], r)) for i, r in origins.tolist()])
+
+
+def arrival_variability(sn: NetworkStruct, flow: Floats, stays: dict[int, Stay] | None = None) -> Floats:
+    """Estimate the SCV of the times between arrivals of open jobs at each station, from elsewhere."""
+    queues, moves, count = queue_stations(sn), Moves(sn), sn.nstations
+    stays = {i: Stay(sn, i, flow) for i in queues if flow[i].any()} if stays is None else stays
+    # Departures vary as arrivals do while a station is idle, and as its service does while it is busy.
+    use, own = np.zeros(count), np.zeros(count)
+    for i, stay in stays.items():
+        use[i] = min(stay.load / sn.peak_speed(i), 1)
+        if takes_turns(DISCIPLINES[sn.sched[i]]):
+            own[i] = use[i] ** 2 * (min(stay.scv, _LARGEST_PASSED_SCV) - 1) / math.sqrt(sn.nservers[i])
+    amounts = flow.ravel()[moves.origin] * moves.chance * (moves.station != moves.next_station)
+    leaving = flow.sum(axis=1) - np.bincount(
+        moves.station, flow.ravel()[moves.origin] * moves.chance - amounts, count
+    )
+    # A stream joins two stations, except that each class of a Source has its own.
+    from_source = sn.is_source[moves.station]
+    keys = np.column_stack([moves.station, np.where(from_source, moves.jobclass, 0), moves.next_station])
+    streams, position = np.unique(keys[amounts > 0], axis=0, return_inverse=True)
+    origin, source_class, target = streams.T
+    rate = np.bincount(position.ravel(), amounts[amounts > 0])
+    dealt = amounts * _turn_takers(sn, np.column_stack([moves.station, moves.jobclass]))
+    dealt = np.bincount(position.ravel(), dealt[amounts > 0]) / rate
+    split = rate / np.where(sn.is_source[origin], flow[origin, source_class], leaving[origin])
+    emitted = [
+        min(_long_run_scv(sn.laws[i, r]), _LARGEST_PASSED_SCV) - 1 if sn.is_source[i] else own[i]
+        for i, r in zip(origin.tolist(), source_class.tolist(), strict=True)
+    ]
+    share = rate / np.bincount(target, rate, count)[target]
+    sources_alike = 1 / np.maximum(np.bincount(target, share**2, count), 1e-300)
+    weight = share / (1 + 4 * (1 - use) ** 2 * (sources_alike - 1))[target]  # merged streams near Poisson
+    fixed = np.bincount(target, weight * (split * emitted - dealt * (1 - split)), count)
+    passed = weight * split * (1 - use[origin] ** 2)
+
+    def step(excess: Floats) -> Floats:
+        return (fixed + np.bincount(target, passed * excess[0, origin], count))[None]
+
+    return np.maximum(1 + fixed_point(step, fixed[None], 1e-9, 100_000, "arrival variability")[0][0], 0)
+
+
+class _Queue:
+    """One station of the decomposition."""
+
+    def __init__(
+        self, sn: NetworkStruct, station: int, stay: Stay, feeders: dict[tuple[int, int], float]
+    ) -> None:
+        self.sn, self.station, self.stay, self.feeders = sn, station, stay, feeders
+        self.servers, self.discipline = sn.nservers[station], DISCIPLINES[sn.sched[station]]
+        self.is_fed = all(sn.is_source[i] for i, _ in feeders) and Feature.ROUND_ROBIN not in sn.features
+        self.is_poisson = self.is_fed and all(is_exponential(sn.laws[pair]) for pair in feeders)
+        self.has_levels = bool(ranks(sn, station).any())
+        self.is_plain = takes_turns(self.discipline) and not self.has_levels
+        self.never_interrupts = self.is_plain or self.discipline[1:3] == (Preemption.NEVER, Sharing.NONE)
+        self.is_memoryless = all(map(is_exponential, stay.laws))
+
+    def poisson_delays(self, saturated: np.ndarray) -> Floats:
+        """Return each class's delay per visit, were all arrivals Poisson."""
+        sn, stay, servers, finite = self.sn, self.stay, self.servers, ~saturated
+        busy, pick = stay.flow * stay.means, np.ix_(stay.classes[finite], stay.classes)
+        load, crowd, delays = np.zeros(sn.nclasses), np.ones(sn.nclasses), np.full(len(busy), inf)
+        load[stay.classes] = busy
+        for _ in range(rounds_needed(sn) if finite.any() else 0):
+            rules = station_rules(sn, self.station, load, crowd)
+            waiting, serving, variability, overtaking = (matrix[pick] for matrix in rules[:4])
+            rivals = np.maximum((serving > 0) @ busy, 1e-300)
+            blocked = 1 if servers == 1 else chance_to_wait(np.array([servers]), rivals) / rivals
+            overtaken = overtaking @ busy
+            own = blocked * (
+                (serving + variability) @ busy + rules.preemptive * stay.means[finite] * overtaken
+            )
+            delays[finite] = np.linalg.solve(
+                np.diag(servers - overtaken) - (waiting * stay.flow)[:, finite], own
+            )
+            crowd[stay.classes] = 1 + stay.flow * (delays + stay.means)
+        return delays
+
+    def fed_back_delays(self) -> Floats:
+        """Return the exact delays at one FCFS server with Poisson arrivals and feedback (after Simon 1984).
+
+        The unknown found[r, s] is the flow of class r times the jobs of class s that it finds ahead.
+        """
+        stay, size = self.stay, len(self.stay.flow)
+        back, new, means = stay.feedback, stay.entering, stay.means
+        busy = stay.flow * means
+        residual = new * (
+            busy @ (means * (np.array([law.scv for law in stay.laws]).clip(max=LARGEST_SCV) - 1) / 2)
+        )
+        # Those present are found by newcomers; those who came meanwhile are found by jobs that return.
+        spread = np.kron(new[:, None], np.eye(size)) + np.kron(back.T, new[:, None])
+        system = np.eye(size**2) - np.kron(back.T, back.T) - spread @ np.kron(np.eye(size), means)
+        found = np.linalg.solve(system, spread @ (busy + residual)).reshape(size, size)
+        return (found @ means + residual) / stay.flow
+
+    def wait(self, arrival_scv: float) -> single_queue.Wait:
+        """Return the mean wait of whole stays under FCFS, which sets the scale of all delays."""
+        stay, found = self.stay, None
+        is_independent = not any(_is_correlated(law) or isinstance(law, Replayer) for law in stay.laws)
+        is_alike = self.is_memoryless and not stay.feedback.any() and not np.ptp(stay.means)
+        if self.is_poisson and (is_alike or (self.servers == 1 and is_independent)):
+            return single_queue.Wait(
+                single_queue.poisson_wait(stay.load, self.servers, stay.mean, stay.scv), True
+            )
+        if stay.law is not None and self.is_poisson and (self.never_interrupts or not is_independent):
+            found = single_queue.fed_wait(Exp(stay.rate), 1.0, stay.law, int(self.servers))
+        elif stay.law is not None and self.is_fed and len(self.feeders) == 1:
+            ((pair, share),) = self.feeders.items()
+            found = single_queue.fed_wait(self.sn.laws[pair], min(share, 1.0), stay.law, int(self.servers))
+        moments = stay.load, self.servers, stay.mean, arrival_scv, stay.scv
+        return found or single_queue.Wait(single_queue.two_moment_wait(*moments), False)
+
+    def delays(self, arrival_scv: float, saturated: np.ndarray) -> tuple[Floats, bool]:
+        """Return each class's time per visit beyond its mean service time, and whether that is exact."""
+        stay, sn, is_single = self.stay, self.sn, len(self.stay.flow) == 1
+        if not stay.load:
+            return np.zeros(len(stay.flow)), True
+        if saturated.any():
+            return self.poisson_delays(saturated), self.is_fed and is_single
+        if self.station in sn.load_dependence:
+            return self.load_dependent_delays(), False
+        is_independent = not any(map(_is_correlated, stay.laws))
+        if self.is_poisson and is_independent and is_symmetric(sn, self.station):
+            return self.poisson_delays(saturated), True
+        wait, is_fed_back = self.wait(arrival_scv), bool(stay.feedback.any())
+        follows_feedback = (
+            is_fed_back and self.is_plain and self.discipline.order is Order.OLDEST and self.servers == 1
+        ) and len(stay.flow) <= _MAX_FED_BACK_CLASSES
+        delays = self.fed_back_delays() if follows_feedback else self.poisson_delays(saturated)
+        # The work in the station is the same whatever the order of service.
+        if self.never_interrupts or self.is_memoryless:
+            scale = stay.load * wait.mean / max(stay.flow * stay.work_left @ delays, 1e-300)
+        else:
+            scale = wait.mean / max(
+                single_queue.poisson_wait(stay.load, self.servers, stay.mean, stay.scv), 1e-300
+            )
+        if is_single:
+            is_conserved = self.is_memoryless or (
+                self.never_interrupts and (self.servers == 1 or not is_fed_back)
+            )
+            return delays * scale, wait.exact and is_conserved
+        return delays * scale, wait.exact and self.splits_exactly(follows_feedback)
+
+    def splits_exactly(self, follows_feedback: bool) -> bool:
+        """Whether the formulas share the delay out exactly among several classes."""
+        if not self.is_poisson or self.stay.feedback.any():
+            return self.is_poisson and follows_feedback
+        if self.servers > 1:
+            return self.never_interrupts and self.is_memoryless and not np.ptp(self.stay.means)
+        if takes_turns(self.discipline):
+            is_first_come = self.discipline.order is Order.OLDEST or not self.has_levels
+            return self.never_interrupts or is_first_come
+        return self.is_memoryless and self.discipline.sharing is Sharing.JOB_WEIGHTS and not self.has_levels
+
+    def load_dependent_delays(self) -> Floats:
+        nobody = np.zeros(0, dtype=np.int64)
+        network = ClosedNetwork(
+            np.zeros((1, 0)), nobody, np.zeros(0), {0: speed_table(self.sn, self.station)}
+        )
+        empty = Solution(np.zeros(0), np.zeros((1, 0)), 0.0, {0: np.ones(1)})
+        return self.stay.means * (fold_open_load(network, np.array([self.stay.load])).stretch(empty)[0] - 1)
+
+
+def solve_open(sn: NetworkStruct) -> tuple[Floats, Floats, Floats, bool]:
+    """Return [M, K] queue lengths, throughputs and arrival rates, and whether all are exact."""
+    offered, tput, saturated = throttled_flows(sn)
+    flow = np.where(saturated, np.maximum(tput, 1e-200 * offered), tput)  # a starved class still comes
+    stays = {i: Stay(sn, i, flow) for i in queue_stations(sn) if flow[i].any()}
+    variability = arrival_variability(sn, flow, stays)
+    feeders: dict[int, dict[tuple[int, int], float]] = {i: {} for i in stays}
+    for pair, targets in sn.station_routes.items():
+        for (station, _), chance in targets.items():
+            if station in feeders and station != pair[0] and flow[pair]:
+                feeders[station][pair] = feeders[station].get(pair, 0.0) + chance
+    respt, all_exact = np.where(sn.is_source[:, None], 0, sn.means), True
+    for i, stay in stays.items():
+        delays, exact = _Queue(sn, i, stay, feeders[i]).delays(variability[i], saturated[i, stay.classes])
+        respt[i, stay.classes] += np.where(delays > math.sqrt(LARGEST_SCV) * stay.mean, inf, delays)
+        all_exact &= exact
+    return np.multiply(flow, respt, out=np.zeros(flow.shape), where=flow > 0), tput, offered, all_exact

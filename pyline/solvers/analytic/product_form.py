@@ -1,0 +1,163 @@
+"""Recognising a product-form network (Baskett, Chandy, Muntz and Palacios 1975), and solving it."""
+
+from __future__ import annotations
+
+import math
+from math import inf
+
+import numpy as np
+
+from pyline.api.pfqn.mixed import Folded, fold_open_load
+from pyline.api.pfqn.nc import log_constant, log_weight
+from pyline.api.pfqn.network import ClosedNetwork, Solution, speed_at, trimmed
+from pyline.checks import Floats
+from pyline.errors import LimitError
+from pyline.model import NetworkStruct, SchedStrategy
+from pyline.model.compiler import is_exponential
+from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
+from pyline.model.struct import Feature
+
+MAX_SERVERS = 10_000_000
+_NEVER_PRODUCT_FORM = (Feature.ROUND_ROBIN, Feature.REDUCIBLE_ROUTING, Feature.MAP_SERVICE)
+_BURSTY = (Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.GENERAL_ARRIVALS)
+
+
+def most_jobs(sn: NetworkStruct, station: int) -> float:
+    """The most jobs that can be at a station."""
+    return sum(sn.chain_jobs[chain] for chain in {sn.chain_of[r] for r in sn.classes_at[station]})
+
+
+def queue_stations(sn: NetworkStruct) -> list[int]:
+    """The stations at which jobs can hold one another up."""
+    return [
+        i
+        for i, (strategy, servers) in enumerate(zip(sn.sched, sn.nservers.tolist(), strict=True))
+        if strategy is not SchedStrategy.EXT
+        and sn.classes_at[i]
+        and (i in sn.load_dependence or servers == 1 or servers < most_jobs(sn, i))
+    ]
+
+
+def open_flows(sn: NetworkStruct) -> Floats:
+    """[M, K] arrival rates of open jobs."""
+    return sn.visits * sn.arrival_rates[sn.chain_of]
+
+
+def speed_table(sn: NetworkStruct, station: int) -> Floats:
+    """A station's total speed with 1, 2, ... jobs; the last holds beyond."""
+    factors, servers = sn.load_dependence.get(station, np.ones(1)), sn.nservers[station]
+    if servers == inf:  # as many as are ever busy, to double precision
+        load = open_flows(sn)[station] @ sn.means[station] / factors[-1]
+        closed = sn.chain_jobs[sn.chain_jobs < inf].sum()
+        servers = len(factors) + closed + math.ceil(load + 10 * math.sqrt(load)) + 40
+    if servers > MAX_SERVERS:
+        raise LimitError(f"{servers:,.0f} servers {sn.where(station)} are past the limit of {MAX_SERVERS:,}")
+    jobs = np.arange(1, max(int(servers), len(factors)) + 1)
+    return trimmed(np.minimum(jobs, servers) * speed_at(factors, jobs))
+
+
+def is_symmetric(sn: NetworkStruct, station: int) -> bool:
+    """Whether a station treats all jobs alike, so that only the means of their service times matter."""
+    discipline, classes = DISCIPLINES[sn.sched[station]], sn.classes_at[station]
+    if most_jobs(sn, station) <= sn.nservers[station]:
+        return True
+    if discipline.priorities and len(sn.priority_levels(station)) > 1:
+        return False
+    if discipline.sharing is Sharing.JOB_WEIGHTS:
+        return len(set(sn.schedparam[station, classes])) == 1
+    if discipline.sharing is Sharing.CLASS_WEIGHTS:
+        return len(classes) == 1
+    is_stack = discipline.order is Order.NEWEST and discipline.preemption is Preemption.RESUME
+    return discipline.sharing is Sharing.EQUAL or is_stack
+
+
+def _station_objection(sn: NetworkStruct, station: int) -> str | None:
+    discipline, name = DISCIPLINES[sn.sched[station]], sn.sched[station].name
+    if (discipline.sharing is Sharing.EQUAL and not discipline.priorities) or is_symmetric(sn, station):
+        return None
+    laws = [sn.laws[station, r] for r in sn.classes_at[station]]
+    if not any(law.mean for law in laws):
+        return None
+    if discipline.sharing is not Sharing.NONE or len(sn.priority_levels(station)) > 1:
+        return f"unequal classes under {name}"
+    if not all(map(is_exponential, laws)):
+        return f"non-exponential service under {name}"
+    if not all(math.isclose(law.mean, laws[0].mean, rel_tol=1e-12) for law in laws):
+        return f"service rates that differ by class under {name}"
+    return None
+
+
+def product_form_objection(sn: NetworkStruct) -> str | None:
+    """Name what breaks product form, in a model that MVA supports."""
+    for feature, place in sn.features.items():
+        if feature in _NEVER_PRODUCT_FORM or feature in _BURSTY:
+            return f"{feature} {place}"
+    for station in range(sn.nstations):
+        if sn.classes_at[station] and (problem := _station_objection(sn, station)):
+            return f"{problem} {sn.where(station)}"
+    return None
+
+
+class ProductForm:
+    """A model as a closed network of chains, with its open classes summed out."""
+
+    def __init__(self, sn: NetworkStruct) -> None:
+        self.sn, self.queues = sn, queue_stations(sn)
+        self.class_demands = sn.visits * sn.means
+        self.class_demands[sn.is_source] = 0
+        self.is_open = sn.chain_jobs == inf
+        member = sn.chain_of[:, None] == np.arange(sn.nchains)
+        self.demands = self.class_demands @ member
+        self.load = self.demands @ sn.arrival_rates
+        self.jobs = np.where(self.is_open, 0, sn.chain_jobs).astype(np.int64)
+        self.speeds = {
+            i: speed_table(sn, i) for i in self.queues if sn.nservers[i] > 1 or i in sn.load_dependence
+        }
+        self.is_delay = np.ones(sn.nstations, dtype=bool)
+        self.is_delay[self.queues] = False
+
+    def is_stable(self) -> bool:
+        load = self.load.tolist()
+        return all(
+            load[i] < (self.speeds[i][-1] if i in self.speeds else 1) * (1 - 1e-12) for i in self.queues
+        )
+
+    def fold(self, jobs: np.ndarray | None = None, without: tuple[int, ...] = ()) -> Folded:
+        """Return the network with another population, or without some stations."""
+        queues, delays = [i for i in self.queues if i not in without], self.is_delay.copy()
+        delays[list(without)] = False
+        speeds = {position: self.speeds[i] for position, i in enumerate(queues) if i in self.speeds}
+        network = ClosedNetwork(
+            self.demands[queues], self.jobs if jobs is None else jobs, delays @ self.demands, speeds
+        )
+        folded = fold_open_load(network, self.load[queues])
+        return folded._replace(log_constant=folded.log_constant + self.load @ delays)
+
+    def by_class(self, folded: Folded, closed: Solution) -> tuple[Floats, Floats]:
+        """Return [M, K] queue lengths and throughputs, given the solution for the closed chains."""
+        sn, rates = self.sn, closed.throughput + self.sn.arrival_rates
+        demands = self.demands[self.queues]
+        queued = np.divide(closed.qlen, demands, out=np.zeros(demands.shape), where=demands > 0)
+        if self.is_open.any():
+            queued += folded.stretch(closed)[:, None] * sn.arrival_rates
+        per_demand = np.tile(rates, (sn.nstations, 1))
+        per_demand[self.queues] = queued
+        return per_demand[:, sn.chain_of] * self.class_demands, sn.visits * rates[sn.chain_of]
+
+    def log_probability(self, state: dict[int, tuple[int, ...]]) -> float:
+        """The logarithm of the chance that each of these stations holds these jobs per class."""
+        sn = self.sn
+        placed = np.bincount(sn.chain_of, np.sum([*state.values()], axis=0)).astype(np.int64)
+        left = np.where(self.is_open, 0, self.jobs - placed)
+        if (left < 0).any():
+            return -inf
+        demands = self.class_demands * np.where(self.is_open, sn.arrival_rates, 1)[sn.chain_of]
+        weight = sum(
+            log_weight(demands[i], jobs, None if self.is_delay[i] else self.speeds.get(i, np.ones(1)))
+            for i, jobs in state.items()
+        )
+        return weight + self.log_constant(left, tuple(state)) - self.log_constant()
+
+    def log_constant(self, jobs: np.ndarray | None = None, without: tuple[int, ...] = ()) -> float:
+        folded = self.fold(jobs, without)
+        return float(log_constant(folded.network) + folded.log_constant)

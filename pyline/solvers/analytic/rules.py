@@ -1,0 +1,85 @@
+"""Each discipline as the coefficients of a mean-delay equation.
+
+With Poisson arrivals at one server they give the exact formulas of Pollaczek and Khinchine (FCFS), Cobham
+(priorities), and, for exponential service, Fayolle, Mitrani and Iasnogorodski (DPS).
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pyline.api.pfqn.approximate import Rules
+from pyline.checks import Floats
+from pyline.errors import UnsupportedError
+from pyline.model import NetworkStruct
+from pyline.model.disciplines import DISCIPLINES, Discipline, Order, Preemption, Sharing
+from pyline.solvers.analytic.product_form import is_symmetric
+
+_BLIND_TO_SIZE = (Order.OLDEST, Order.NEWEST, Order.RANDOM, Order.SHORTEST_MEAN, Order.LONGEST_MEAN)
+STRATEGIES = frozenset(
+    strategy
+    for strategy, discipline in DISCIPLINES.items()
+    if discipline.order in _BLIND_TO_SIZE and discipline.preemption is not Preemption.RESAMPLE
+)
+LARGEST_SCV = 1e100  # stands for an infinite variance, since 0 times infinity is undefined
+
+
+def takes_turns(discipline: Discipline) -> bool:
+    """Whether a job, once started, keeps its server against the others of its priority level."""
+    if discipline.sharing is not Sharing.NONE:
+        return False
+    return discipline.preemption is Preemption.NEVER or discipline.order is Order.OLDEST
+
+
+def ranks(sn: NetworkStruct, station: int) -> Floats:
+    """[K] the priority level of each class at a station, from 0."""
+    rank = np.zeros(sn.nclasses)
+    for level, classes in enumerate(sn.priority_levels(station)):
+        rank[classes] = level
+    return rank
+
+
+def check_load_dependence(sn: NetworkStruct) -> None:
+    for station in sn.load_dependence:
+        is_weighted = DISCIPLINES[sn.sched[station]].sharing in (Sharing.JOB_WEIGHTS, Sharing.CLASS_WEIGHTS)
+        if (is_weighted or ranks(sn, station).any()) and not is_symmetric(sn, station):
+            raise UnsupportedError(
+                f"MVA cannot combine load dependence with {sn.sched[station].name} {sn.where(station)}; "
+                "CTMC and the simulators can"
+            )
+
+
+def station_rules(sn: NetworkStruct, station: int, open_load: Floats, crowd: Floats) -> Rules:
+    """Return one station's rules, as [K, K] arrays.
+
+    Under GPS a class's weight is spread over its `crowd`: the mean number of its jobs when there are any.
+    """
+    discipline, means, rank = DISCIPLINES[sn.sched[station]], sn.means[station], ranks(sn, station)
+    ahead, level = rank < rank[:, None], rank == rank[:, None]
+    excess = means * (np.minimum(sn.scv[station], LARGEST_SCV) - 1) / 2  # mean residual less mean
+    waiting, overtaking = (ahead | level) * means, ahead * 1.0
+    if discipline.sharing is Sharing.NONE and discipline.preemption is Preemption.NEVER:
+        everyone = np.ones(ahead.shape)
+        return Rules(waiting, everyone * means, everyone * excess, overtaking, np.False_)
+    # Jobs that wait after an interruption have a residual service time, too.
+    unclaimed = np.maximum(1 - ahead @ open_load / sn.nservers[station], 1e-9)
+    if takes_turns(discipline):
+        return Rules(waiting, waiting, (ahead | level) * excess / unclaimed, overtaking, np.True_)
+    shared = means[:, None]
+    if discipline.sharing in (Sharing.JOB_WEIGHTS, Sharing.CLASS_WEIGHTS):
+        weights = sn.schedparam[station] / (crowd if discipline.sharing is Sharing.CLASS_WEIGHTS else 1)
+        mine = weights * means[:, None]
+        outlasts = mine / np.maximum(mine + mine.T, 1e-300)  # the chance that s finishes before r
+        shared, overtaking = outlasts * means, np.where(level, outlasts, overtaking)
+    waiting = np.where(level, shared, waiting)
+    return Rules(waiting, waiting, ahead * excess, overtaking, np.True_)
+
+
+def rounds_needed(sn: NetworkStruct) -> int:
+    """GPS weights depend on the queue lengths, so a model that has them is solved several times."""
+    return 12 if any(DISCIPLINES[strategy].sharing is Sharing.CLASS_WEIGHTS for strategy in sn.sched) else 1
+
+
+def crowds(sn: NetworkStruct, qlen: Floats) -> Floats:
+    """Estimate the mean number of a class's jobs at a station, given that there are any."""
+    return 1 + qlen * (1 - 1 / np.maximum(sn.chain_jobs[sn.chain_of], 1))

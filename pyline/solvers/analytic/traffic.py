@@ -1,0 +1,73 @@
+"""The flows of an open network, in which an overloaded station passes on only what it can serve."""
+
+from __future__ import annotations
+
+from math import inf
+
+import numpy as np
+
+from pyline.checks import Floats
+from pyline.errors import UnstableError
+from pyline.model import NetworkStruct
+from pyline.model.disciplines import DISCIPLINES, Sharing
+from pyline.numerics.fixed_point import fixed_point
+from pyline.solvers.analytic.product_form import open_flows, queue_stations
+from pyline.solvers.analytic.rules import ranks
+
+
+class Moves:
+    """The routing from station to station, as arrays over its steps."""
+
+    def __init__(self, sn: NetworkStruct) -> None:
+        steps = [
+            (*a, *b, chance) for a, targets in sn.station_routes.items() for b, chance in targets.items()
+        ]
+        *indices, self.chance = np.array(steps).reshape(-1, 5).T
+        self.station, self.jobclass, self.next_station, self.next_class = np.array(indices, dtype=np.int64)
+        self.origin = self.station * sn.nclasses + self.jobclass
+        self.target = self.next_station * sn.nclasses + self.next_class
+
+    def arrivals(self, leaving: Floats) -> Floats:
+        """Return the [M, K] rates of arrival that these rates of departure bring about."""
+        amounts = leaving.ravel()[self.origin] * self.chance
+        return np.bincount(self.target, amounts, leaving.size).reshape(leaving.shape)
+
+
+def throttled_flows(sn: NetworkStruct) -> tuple[Floats, Floats, np.ndarray]:
+    """Return [M, K] arrival rates, throughputs, and where queues grow without bound."""
+    nominal, queues = open_flows(sn), queue_stations(sn)
+    speed = np.full(sn.nstations, inf)
+    for i in queues:
+        speed[i] = sn.nservers[i] * sn.load_dependence.get(i, [1.0])[-1]
+    rank = {i: ranks(sn, i) for i in queues if nominal[i] @ sn.means[i] >= speed[i] * (1 - 1e-12)}
+    saturated = np.zeros(nominal.shape, dtype=bool)
+    if not rank:
+        return nominal, nominal, saturated
+
+    def served(offered: Floats) -> Floats:
+        tput = offered.copy()
+        for i, level in rank.items():
+            load = offered[i] * sn.means[i]
+            left, wanted = speed[i] - (level < level[:, None]) @ load, (level == level[:, None]) @ load
+            saturated[i] = (wanted >= left - 1e-10 * speed[i]) & (offered[i] > 0)
+            tput[i] *= np.where(wanted > left, np.maximum(left, 0) / np.maximum(wanted, 1e-300), 1)
+        return tput
+
+    moves, unit = Moves(sn), np.where(nominal > 0, nominal, 1)
+
+    def step(shares: Floats) -> Floats:
+        leaving = np.where(
+            sn.is_source[:, None], nominal, served(shares.reshape(unit.shape).clip(0, 1) * unit)
+        )
+        return (np.where(sn.is_source[:, None], nominal, moves.arrivals(leaving)) / unit).reshape(1, -1)
+
+    shares, _ = fixed_point(step, (nominal / unit).reshape(1, -1), 1e-13, 100_000, "the traffic equations")
+    offered = np.where(shares > 1e-12, shares, 0).reshape(unit.shape) * unit
+    tput = served(offered)
+    for i in rank:
+        by_class = DISCIPLINES[sn.sched[i]].sharing is Sharing.CLASS_WEIGHTS and len(sn.classes_at[i]) > 1
+        if by_class and saturated[i].any():
+            raise UnstableError(
+                f"GPS is overloaded {sn.where(i)}; FLD and the simulators show which classes grow"
+            )
+    return offered, tput, saturated

@@ -1,0 +1,194 @@
+"""Mean value analysis and normalising constants."""
+
+from __future__ import annotations
+
+import math
+from math import inf
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pyline import checks
+from pyline.api.pfqn import approximate
+from pyline.api.pfqn.exact import estimated_cost, solve_exact
+from pyline.checks import Floats
+from pyline.errors import UnstableError, UnsupportedError
+from pyline.model import NetworkStruct
+from pyline.model.disciplines import DISCIPLINES, Order
+from pyline.model.struct import Feature
+from pyline.solvers.analytic.closed import solve_closed, solve_separate_cycles
+from pyline.solvers.analytic.curves import GammaMixture, response_curves
+from pyline.solvers.analytic.open import solve_open
+from pyline.solvers.analytic.product_form import ProductForm, product_form_objection
+from pyline.solvers.analytic.rules import STRATEGIES, check_load_dependence, takes_turns
+from pyline.solvers.base import Solver
+from pyline.solvers.ctmc import CTMC
+from pyline.solvers.results import Averages, Curves
+
+EXACT_SECONDS = 1.0  # the estimated time up to which the default method is exact
+_MAX_LINEARIZER_WORK = 3e7  # stations x classes² x chains, beyond which the default is Bard-Schweitzer
+
+
+def averages(
+    sn: NetworkStruct, qlen: Floats, tput: Floats, *facts: Any, arvr: Floats | None = None
+) -> Averages:
+    """Complete the means of a network that loses no jobs; `facts` are the method, exactness and note."""
+    served = ~sn.is_source[:, None]
+    speeds = np.array([sn.peak_speed(station) for station in range(sn.nstations)])
+    util = tput * sn.means * served / speeds[:, None]
+    return Averages(qlen, util, tput, (tput if arvr is None else arvr) * served, *facts)
+
+
+class MVA(Solver):
+    """Mean value analysis of open, closed and mixed networks. `result.exact` says whether it is exact.
+
+    By default a product-form network is solved exactly if that takes about a second or less, and any other
+    closed or mixed network by the Linearizer ("lin") or, if huge, Bard-Schweitzer ("bs"). Other open
+    networks are solved station by station ("qna"). Method "exact" never approximates.
+    """
+
+    name = "MVA"
+    methods = ("default", "exact", "mva", "amva", "lin", "amva.lin", "bs", "amva.bs", "qd", "amva.qd", "qna")
+    features = frozenset(Feature) - {
+        Feature.FINITE_CAPACITY,
+        Feature.SERVER_SCHEDULE,
+        Feature.PATIENCE,
+        Feature.GENERAL_PATIENCE,
+        Feature.BALKING,
+        Feature.RETRIAL,
+        Feature.GENERAL_RETRIAL,
+        Feature.JSQ,
+        Feature.TIME_VARYING_ARRIVALS,
+    }
+    disciplines = STRATEGIES
+    nests_curves = False
+    # LINE's approximations of load dependence, which the default method serves, exactly where it can.
+    _superseded: ClassVar[tuple[str, ...]] = ("qd",)
+
+    def _solve(self) -> Averages:
+        sn, asked = self.sn, self._method().removeprefix("amva.")
+        method = "default" if asked in self._superseded else {"amva": "lin"}.get(asked, asked)
+        method = "exact" if method in ("mva", "ca") else method
+        is_open = not sn.njobs[sn.njobs < inf].any()
+        if method == "qna" and not is_open:
+            raise UnsupportedError("method 'qna' is for open networks; the default method takes closed jobs")
+        problem = product_form_objection(sn)
+        if problem is None and (form := ProductForm(sn)).is_stable():
+            result = self._solve_product_form(form, method)
+        else:
+            result = self._solve_other(is_open, method, problem)
+        if asked != "default" and result.method not in (asked, method):
+            result.note = "; ".join(filter(None, [f"in place of {asked!r}", result.note]))
+        return result
+
+    def _limits(self) -> tuple[float, int]:
+        tolerance, most = self.options.iter_tol, self.options.iter_max
+        return (
+            approximate.TOLERANCE if tolerance is None else checks.positive("iter_tol", tolerance),
+            approximate.MAX_ITERATIONS if most is None else checks.count("iter_max", most, 1),
+        )
+
+    def _approximation(self, method: str) -> str:
+        if method != "default":
+            return method
+        sn = self.sn
+        return "lin" if sn.nstations * sn.nclasses**2 * sn.nchains <= _MAX_LINEARIZER_WORK else "bs"
+
+    def _solve_product_form(self, form: ProductForm, method: str) -> Averages:
+        folded = form.fold()
+        network = folded.network
+        is_quick = method == "default" and estimated_cost(network)[0] <= EXACT_SECONDS
+        if method == "exact" or is_quick or not network.jobs.any():
+            method, solution = "exact", solve_exact(network)
+        else:
+            method, queues = self._approximation(method), approximate.as_queues(network)
+            estimate = approximate.solve_approximately(queues, method == "lin", *self._limits())
+            solution = approximate.as_solution(estimate)
+        return averages(self.sn, *form.by_class(folded, solution), method, method == "exact")
+
+    def _solve_other(self, is_open: bool, method: str, problem: str | None) -> Averages:
+        sn = self.sn
+        check_load_dependence(sn)
+        if Feature.REDUCIBLE_ROUTING in sn.features:
+            return averages(sn, *solve_separate_cycles(sn), "exact", True)
+        if is_open:
+            qlen, tput, arvr, exact = solve_open(sn)
+            if exact or method != "exact" or problem is None:
+                note = (
+                    "a queue has no finite mean" if np.isinf(qlen).any() else "" if exact else problem or ""
+                )
+                return averages(sn, qlen, tput, "exact" if exact else "qna", exact, note, arvr=arvr)
+        elif method != "exact" or problem is None:
+            method = self._approximation(method)
+            return averages(sn, *solve_closed(sn, method == "lin", *self._limits()), method, False, problem)
+        return self._solve_markov_chain(problem)
+
+    def _solve_markov_chain(self, problem: str) -> Averages:
+        if not CTMC.supports(self.model):
+            raise UnsupportedError(f"no exact method handles {problem}; the default method approximates it")
+        result = CTMC(self.model, verbose=False).result
+        result.method, result.note = "ctmc", f"no product form, because of {problem}"
+        return result
+
+    def _product_form(self, what: str) -> ProductForm:
+        self._python_only(what)
+        if problem := product_form_objection(self.sn):
+            raise self._lacks(f"{what} with {problem}", "CTMC or a simulator")
+        form = ProductForm(self.sn)
+        if not form.is_stable():
+            raise UnstableError(f"an overloaded network has no {what}")
+        return form
+
+    def _probability(self, state: dict[int, tuple[int, ...]]) -> Any:
+        """Return the logarithm of the probability and the probability, as LINE's MVA does."""
+        logarithm = float(self._product_form("state probabilities").log_probability(state))
+        return logarithm, math.exp(logarithm)
+
+    def prob_norm_const_aggr(self) -> float:
+        """The logarithm of the normalising constant, for demands per visit to each reference station."""
+        return self._product_form("normalising constant").log_constant()
+
+    def _response_curves(self) -> Curves:
+        sn, result = self.sn, self.result
+        is_exact = result.exact and product_form_objection(sn) is None
+        return response_curves(sn, result, _exact_waits(ProductForm(sn)) if is_exact else {})
+
+
+def _exact_waits(form: ProductForm) -> dict[tuple[int, int], GammaMixture]:
+    """In a closed network an arrival at an FCFS queue waits for a known number of completions."""
+    sn, waits = form.sn, {}
+    for position, station in enumerate(form.queues if not form.is_open.any() else ()):
+        discipline, servers = DISCIPLINES[sn.sched[station]], int(min(sn.nservers[station], 2**62))
+        if (
+            not takes_turns(discipline)
+            or discipline.order is not Order.OLDEST
+            or station in sn.load_dependence
+        ):
+            continue
+        for jobclass in sn.classes_at[station]:
+            network = form.fold(
+                np.maximum(form.jobs - (np.arange(sn.nchains) == sn.chain_of[jobclass]), 0)
+            ).network
+            network = network._replace(speeds={position: np.ones(1)} | network.speeds)
+            if estimated_cost(network)[0] * len(sn.laws) <= 10 * EXACT_SECONDS:
+                chances = solve_exact(network).marginals[position][servers:]
+                turns = np.flatnonzero(chances > 1e-14)
+                if turns.size and sn.means[station, jobclass]:
+                    scale = sn.means[station, jobclass] / servers
+                    waits[station, jobclass] = GammaMixture(chances[turns], turns + 1.0, scale)
+    return waits
+
+
+class NC(MVA):
+    """Normalising constants and state probabilities of product-form networks, in logarithms throughout.
+
+    Its means are MVA's, approximations included. LINE's approximations "rd", "nrl" and "nrp" are served
+    by the default method, which the result then names.
+    """
+
+    name = "NC"
+    methods = ("default", "exact", "ca", "mva", "rd", "nrl", "nrp")  # type: ignore[assignment]
+    _superseded = ("rd", "nrl", "nrp")
+
+    def _probability(self, state: dict[int, tuple[int, ...]]) -> float:
+        return super()._probability(state)[1]
