@@ -140,7 +140,7 @@ def print_result(table: pd.DataFrame) -> None:
     if display.is_evaluation(table):
         summary = staffing.overall(table)
         facts = display.summary_text(summary)
-        print("Overall: " + ", ".join(f"{name.replace('_', ' ')} {text}" for name, text in facts.items()))
+        print("Overall: " + ", ".join(f"{name} {text}" for name, text in facts.items()))
         if "intervals_missed" in summary:
             print(display.verdict(summary))
     if table.attrs:

@@ -58,7 +58,11 @@ def is_evaluation(table: pd.DataFrame) -> bool:
 
 
 def summary_text(summary: pd.Series) -> dict[str, str]:
-    return as_text(summary.drop("intervals_missed", errors="ignore").to_frame().T).iloc[0].to_dict()
+    facts = as_text(summary.drop("intervals_missed", errors="ignore").to_frame().T).iloc[0]
+    return {
+        name.removesuffix("_s").replace("_", " "): f"{text}s" if name == "mean_wait_s" else text
+        for name, text in facts.items()
+    }
 
 
 def verdict(summary: pd.Series) -> str:

@@ -72,11 +72,11 @@ def _parse_duration(name: str, text: str) -> float:
 
 
 def duration_text(value: float) -> str:
-    """Write seconds in the largest unit that keeps them whole: `duration_text(240)` is "4m"."""
-    for unit, size in (("h", 3600), ("m", 60)):
-        if value >= size and value % size == 0:
-            return f"{value / size:.10g}{unit}"
-    return f"{value:.10g}s"
+    """Write seconds as people do: 240 is "4m", 30600 is "8h30m" and 252 is "252s"."""
+    if value == 0 or value % 60:
+        return f"{value:.10g}s"
+    hours, minutes = divmod(int(value) // 60, 60)
+    return f"{hours}h" * bool(hours) + f"{minutes}m" * bool(minutes)
 
 
 def share(name: str, value: Any) -> float:
