@@ -3,6 +3,7 @@
 from pyline.solvers.auto import AUTO
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC
+from pyline.solvers.fld import FLD
 from pyline.solvers.jmt import JMT
 from pyline.solvers.ldes import LDES, LDESOptions
 from pyline.solvers.mva import MVA, NC
@@ -15,7 +16,8 @@ SolverJMTOptions, SolverLDESOptions = SolverOptions, LDESOptions
 SolverSSA = SSA
 SolverMVA, SolverNC = MVA, NC
 LINE = SolverAUTO = SolverAuto = AUTO
-SolverMVAOptions = SolverNCOptions = SolverOptions
+Fluid = SolverFLD = SolverFluid = FLD
+SolverFLDOptions = SolverMVAOptions = SolverNCOptions = SolverOptions
 SolverCTMC = CTMC
 SolverCTMCOptions = SolverSSAOptions = SolverOptions
 
@@ -33,4 +35,5 @@ __all__ = [
 ]
 __all__ += ["JMT", "LDES", "LDESOptions", "SolverJMT", "SolverJMTOptions", "SolverLDES", "SolverLDESOptions"]
 __all__ += ["MVA", "NC", "SolverMVA", "SolverMVAOptions", "SolverNC", "SolverNCOptions"]
+__all__ += ["FLD", "Fluid", "SolverFLD", "SolverFLDOptions", "SolverFluid"]
 __all__ += ["AUTO", "LINE", "SolverAUTO", "SolverAuto"]

@@ -178,11 +178,7 @@ class Solver(MeanGetters):
     def tran_avg(self, *_handles: Any) -> Transients:
         """Mean queue length, utilisation and throughput over `timespan`, from the initial state at its start."""
         self._python_only("tran_avg")
-        if self.options.timespan is None or np.shape(self.options.timespan) != (2,):
-            raise InputError("tran_avg needs the option timespan=[start, end]")
-        start, end = checks.array("timespan", self.options.timespan, minimum=0).tolist()
-        if end <= start:
-            raise InputError(f"timespan must end after it starts, not {self.options.timespan!r}")
+        start, end = self._timespan()
         points = self.time_points
         if self.options.timestep is not None:
             points = max(2, round((end - start) / checks.positive("timestep", self.options.timestep)) + 1)
@@ -190,6 +186,14 @@ class Solver(MeanGetters):
             raise InputError(f"timestep gives {points:,} times; the limit is {MAX_TIME_POINTS:,}")
         elapsed = np.linspace(0, end - start, points)
         return Transients.of(start + elapsed, self._transient(elapsed))
+
+    def _timespan(self) -> tuple[float, float]:
+        if self.options.timespan is None or np.shape(self.options.timespan) != (2,):
+            raise InputError("results over time need the option timespan=[start, end]")
+        start, end = checks.array("timespan", self.options.timespan, minimum=0).tolist()
+        if end <= start:
+            raise InputError(f"timespan must end after it starts, not {self.options.timespan!r}")
+        return start, end
 
     def _transient(self, times: Floats) -> Floats:
         """Return [times, 3, M, K]: QLen, Util and Tput at these evenly spaced times from 0."""

@@ -34,7 +34,7 @@ def _is_correlated(law: Distribution) -> bool:
     return isinstance(law, MAP) and not law.is_renewal
 
 
-def _long_run_scv(law: Distribution) -> float:
+def long_run_scv(law: Distribution) -> float:
     return law.idc if isinstance(law, MAP) else min(law.scv, LARGEST_SCV)
 
 
@@ -51,7 +51,7 @@ class Stay:
         self.work_left = np.linalg.solve(np.eye(len(self.flow)) - self.feedback, self.means)
         self.load, self.rate = float(self.flow @ self.means), float(self.entering.sum())
         self.mean = self.load / self.rate
-        squares = self.means**2 * (1 + np.array([_long_run_scv(law) for law in self.laws]))
+        squares = self.means**2 * (1 + np.array([long_run_scv(law) for law in self.laws]))
         second = self.flow @ (squares + 2 * self.means * (self.work_left - self.means)) / self.rate
         self.scv = max(second / self.mean**2 - 1, 0.0) if self.load else 0.0
 
@@ -121,7 +121,7 @@ def arrival_variability(sn: NetworkStruct, flow: Floats, stays: dict[int, Stay] 
     dealt = np.bincount(position.ravel(), dealt[amounts > 0]) / rate
     split = rate / np.where(sn.is_source[origin], flow[origin, source_class], leaving[origin])
     emitted = [
-        min(_long_run_scv(sn.laws[i, r]), _LARGEST_PASSED_SCV) - 1 if sn.is_source[i] else own[i]
+        min(long_run_scv(sn.laws[i, r]), _LARGEST_PASSED_SCV) - 1 if sn.is_source[i] else own[i]
         for i, r in zip(origin.tolist(), source_class.tolist(), strict=True)
     ]
     share = rate / np.bincount(target, rate, count)[target]

@@ -1,0 +1,155 @@
+"""Mean-field analysis, in which jobs flow like a fluid."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+
+from pyline import checks
+from pyline.checks import Floats
+from pyline.errors import InputError, LimitError, UnsupportedError
+from pyline.model import NetworkStruct
+from pyline.model.struct import Feature
+from pyline.solvers.analytic.curves import response_curves
+from pyline.solvers.analytic.product_form import ProductForm, queue_stations
+from pyline.solvers.analytic.rules import STRATEGIES
+from pyline.solvers.base import Solver
+from pyline.solvers.fluid.dynamics import MAX_FITTED_PHASES, Dynamics, jump_times, schedules_of
+from pyline.solvers.fluid.offered_load import modified_offered_load
+from pyline.solvers.fluid.steady import Closure, Equilibrium, count_shortfall, normal_shortfall
+from pyline.solvers.mva import averages
+from pyline.solvers.results import Averages, Curves
+
+DEFAULT_CLOSURE_PLACES = 200  # pairs of station and class; the cost of a closure grows as their cube
+MAX_CLOSURE_PLACES = 1000
+_CLOSURES = {"counts": count_shortfall, "minnormal": normal_shortfall, "refined": normal_shortfall}
+_FIRST_ORDER = ("closing", "matrix", "statedep", "tbi")  # LINE's ways to integrate the same equations
+_NEED_INTEGRATION = (Feature.FINITE_CAPACITY, Feature.PATIENCE, Feature.REDUCIBLE_ROUTING)
+
+
+class FLD(Solver):
+    """Approximate a network by its mean field, which grows more accurate as jobs and servers grow in number.
+
+    "closing" is the plain fluid. "counts", "minnormal" and "refined" correct its steady state for random
+    fluctuations, and the default is "counts" where that applies. Transients follow the plain fluid, except
+    under "mol", the modified offered load of a single queue.
+    """
+
+    name = "Fluid"
+    methods = ("default", *_FIRST_ORDER, *_CLOSURES, "mol")
+    features = frozenset(Feature) - {
+        Feature.GENERAL_PATIENCE,
+        Feature.BALKING,
+        Feature.RETRIAL,
+        Feature.GENERAL_RETRIAL,
+        Feature.JSQ,
+        Feature.IMMEDIATE_SERVICE,
+        Feature.QUEUED_IMMEDIATE_SERVICE,
+    }
+    disciplines = STRATEGIES
+
+    def _check(self, sn: NetworkStruct) -> None:
+        super()._check(sn)
+        for station, schedule in sn.schedules.items():
+            if schedule.end_of_shift != "preemptive":
+                where = sn.where(station)
+                raise UnsupportedError(f"FLD needs preemptive ends of shift {where}; LDES takes the others")
+
+    def _solve(self) -> Averages:
+        sn, asked = self.sn, self._method()
+        if asked == "mol":
+            return Averages(*self._offered_load_average(), asked, False, "averaged over time")
+        obstacle = _needs_integration(sn)
+        if asked in _CLOSURES or (
+            asked == "default" and not obstacle and len(sn.laws) <= DEFAULT_CLOSURE_PLACES
+        ):
+            return self._solve_closure("counts" if asked == "default" else asked, obstacle)
+        note = "" if asked in ("default", "closing") else f"in place of {asked!r}"
+        if schedules_of(sn):
+            return Averages(*self._schedule_average(), "closing", False, "averaged over time")
+        if obstacle:
+            return Averages(*Dynamics(sn, phases=False).settle(), "closing", False, note)
+        equilibrium = Equilibrium(sn, *self._limits())
+        return averages(sn, *equilibrium.traffic(equilibrium.plain()), "closing", False, note)
+
+    def _limits(self) -> tuple[float, int]:
+        """`iter_max` counts restarts of the integration in LINE, so it does not limit anything here."""
+        tolerance = self.options.iter_tol
+        return 1e-9 if tolerance is None else checks.positive("iter_tol", tolerance), 20_000
+
+    def _solve_closure(self, method: str, obstacle: str | None) -> Averages:
+        sn = self.sn
+        if obstacle:
+            raise UnsupportedError(f"method {method!r} cannot handle {obstacle}; 'closing' can")
+        if len(sn.laws) > MAX_CLOSURE_PLACES:
+            raise LimitError(
+                f"method {method!r} takes up to {MAX_CLOSURE_PLACES:,} pairs of station and class, "
+                f"not {len(sn.laws):,}; 'closing' has no limit"
+            )
+        qlen, tput, variances = Closure(sn, _CLOSURES[method], *self._limits()).solve(method == "refined")
+        result = averages(sn, qlen, tput, method, False)
+        result.details = {"QVar": variances, "QStd": np.sqrt(variances)}
+        return result
+
+    def moments(self) -> dict[str, Floats]:
+        """The variance ("QVar") and standard deviation ("QStd") of each queue length, from a closure."""
+        if not self.result.details:
+            raise self._lacks(f"variances under method {self.result.method!r}", "'counts' or 'minnormal'")
+        return dict(self.result.details)
+
+    def _period(self) -> float:
+        """The period that all schedules share, which stands in for a missing `timespan`."""
+        schedules = schedules_of(self.sn)
+        periods = [schedule.breakpoints[-1] - schedule.breakpoints[0] for schedule in schedules]
+        if not all(schedule.cyclic for schedule in schedules) or not np.allclose(periods, periods[0], atol=0):
+            raise InputError(
+                "schedules that do not repeat together need timespan=[start, end] to average over"
+            )
+        return periods[0]
+
+    def _schedule_average(self) -> Floats:
+        dynamics = Dynamics(self.sn)
+        if self.options.timespan is None:
+            return dynamics.cycle_average(self._period())
+        return dynamics.time_average(dynamics.initial(), *self._timespan())
+
+    def _offered_load_average(self) -> Floats:
+        if not schedules_of(self.sn):
+            return modified_offered_load(self.sn, np.zeros(1))[0]
+        start, end = (0, self._period()) if self.options.timespan is None else self._timespan()
+        edges = np.unique([*np.linspace(start, end, 65), *jump_times(self.sn, start, end)])
+        nodes, weights = np.polynomial.legendre.leggauss(4)
+        times = np.concatenate([(a + b + (b - a) * nodes) / 2 for a, b in pairwise(edges)])
+        shares = np.outer(np.diff(edges), weights).ravel() / (2 * (end - start))
+        return np.einsum("t,t...", shares, modified_offered_load(self.sn, times))
+
+    def _transient(self, times: Floats) -> Floats:
+        sn, method, times = self.sn, self._method(), times + self._timespan()[0]
+        if method == "mol":
+            return modified_offered_load(sn, times)[:, :3]
+        if method in _CLOSURES:
+            raise self._lacks(f"transients under method {method!r}", "'closing'")
+        if place := sn.features.get(Feature.GENERAL_SERVICE):
+            self._say(
+                f"Fluid analysis fits up to {MAX_FITTED_PHASES} phases to two moments of service {place}"
+            )
+        dynamics = Dynamics(sn)
+        states = dynamics.follow(dynamics.initial(), times)
+        return np.array([dynamics.measures(*moment)[:3] for moment in zip(times, states, strict=True)])
+
+    def _response_curves(self) -> Curves:
+        if self.sn.patience or schedules_of(self.sn):
+            raise self._lacks("response-time distributions with patience or schedules", "LDES")
+        return response_curves(self.sn, self.result, {})
+
+
+def _needs_integration(sn: NetworkStruct) -> str | None:
+    """Name what keeps the steady state from following from the traffic equations."""
+    for feature in (*_NEED_INTEGRATION, Feature.TIME_VARYING_ARRIVALS, Feature.SERVER_SCHEDULE):
+        if feature in sn.features:
+            return f"{feature} {sn.features[feature]}"
+    for station in queue_stations(sn):
+        if len(sn.priority_levels(station)) > 1:
+            return f"priorities {sn.where(station)}"
+    return None if ProductForm(sn).is_stable() else "an overloaded station"
