@@ -10,11 +10,9 @@ import numpy as np
 from pyline.checks import Floats, Ints
 from pyline.errors import LimitError, ToleranceError, UnstableError
 from pyline.sim.replications import checkpoint
-from pyline.staffing.periods import Model, gauss_rules, solve_period
-from pyline.staffing.steady import MOST_PRESENT, stationary
-from pyline.staffing.stretches import Stretch
-from pyline.staffing.study import Study
-from pyline.staffing.uniformization import (
+from pyline.staffing.deadlines import gauss_rules
+from pyline.staffing.periods import Model, solve_period
+from pyline.staffing.regimes import (
     ANSWERED_LATER,
     ARRIVALS,
     BLOCKED,
@@ -28,6 +26,10 @@ from pyline.staffing.uniformization import (
     Band,
     Cohort,
 )
+from pyline.staffing.steady import MOST_PRESENT, stationary
+from pyline.staffing.stretches import Stretch
+from pyline.staffing.study import Study
+from pyline.staffing.timetable import Timetable
 
 MOST_CYCLES = 20_000
 EMPTY = Band(0, np.ones(1))
@@ -58,26 +60,23 @@ class Chain:
         periods = np.diff(self._first_periods)
         self._interval_of = np.repeat(np.arange(len(agents)), periods).tolist()
         jumps = 3 * sum(self.arrivals) + 200 * len(stretch.arrival_rates)
-        self._model = Model(
+        self._timetable = Timetable(
             edges=stretch.step_edges[first_steps],
             service_rates=stretch.service_rates[first_steps[:-1]],
             agents=np.repeat(self.agents, periods),
-            first_steps=first_steps,
-            step_edges=stretch.step_edges,
-            arrival_rates=stretch.arrival_rates,
-            rules=gauss_rules(),
             abandon_rate=study.abandon_rate,
             lines=study.lines,
             waiting_room=study.waiting_room,
             exhaustive=study.end_of_shift == "exhaustive",
             periodic=stretch.start == "periodic",
-            tiny=study.tolerance / (2 * max(jumps, 1e5)),  # a jump drops at most one state at each edge
-            tolerance=study.tolerance,
+            tiny=study.tolerance / (2 * max(jumps, 1e5)),  # about this much is lost in a jump
         )
+        steps = first_steps, stretch.step_edges, stretch.arrival_rates
+        self._model = Model(self._timetable, *steps, gauss_rules(), study.tolerance)
 
     def staff(self, interval: int, agents: int) -> None:
         self.agents[interval] = agents
-        self._model.agents[self._first_periods[interval] : self._first_periods[interval + 1]] = agents
+        self._timetable.agents[self._first_periods[interval] : self._first_periods[interval + 1]] = agents
 
     def first_state(self, guess: Band = EMPTY) -> Band:
         """Return the state at the start. A good `guess` speeds up a periodic start."""
@@ -92,7 +91,7 @@ class Chain:
         if self.stretch.start == "periodic":
             return self._repeating_state(guess)
         rates = self.stretch.arrival_rates[0], self.stretch.service_rates[0]
-        return stationary(*rates, int(self.agents[0]), self.study, self._model.tiny)
+        return stationary(*rates, int(self.agents[0]), self.study, self._timetable.tiny)
 
     def is_stable(self) -> bool:
         """Whether the state at the start exists, which it always does if the system starts empty."""
@@ -102,7 +101,7 @@ class Chain:
         if stretch.start == "steady":
             return stretch.arrival_rates[0] < max(self.agents[0] * stretch.service_rates[0], math.ulp(0))
         capacity = self.agents @ stretch.integral(stretch.service_rates)
-        if self._model.exhaustive:
+        if self._timetable.exhaustive:
             capacity += np.maximum(np.roll(self.agents, 1) - self.agents, 0).sum()
         return sum(self.arrivals) < max(capacity * (1 - 1e-12), math.ulp(0))
 
@@ -164,18 +163,18 @@ class Chain:
 
     def _follow(self, period: int, cohort: Cohort, totals: Floats) -> int:
         """Follow the calls still waiting after `period` to their end, and return the period of that."""
-        model = self._model
+        timetable = self._timetable
         while len(cohort.count):
-            is_last = not model.periodic and period >= len(model.agents) - 1
-            if (is_last and model.agents[-1] == 0) or (
-                model.periodic and not model.agents[0] and not model.agents.any()
+            is_last = not timetable.periodic and period >= len(timetable.agents) - 1
+            if (is_last and timetable.agents[-1] == 0) or (
+                timetable.periodic and not timetable.agents[0] and not timetable.agents.any()
             ):
-                if model.abandon_rate == 0 and cohort.count.sum() > self.study.tolerance:
+                if timetable.abandon_rate == 0 and cohort.count.sum() > self.study.tolerance:
                     totals[WAIT] = math.inf  # no agent ever comes
                 break
             period += 1
             checkpoint()
-            cohort = solve_period(model, period, _NO_STATE, cohort, _NO_THRESHOLD, False, totals)[1]
+            cohort = solve_period(self._model, period, _NO_STATE, cohort, _NO_THRESHOLD, False, totals)[1]
         return period
 
 

@@ -12,10 +12,10 @@ from pyline.errors import InputError
 from pyline.progress import Progress
 from pyline.staffing.chain import EMPTY, Chain, distance
 from pyline.staffing.formulas import first_guess, most_useful_agents, smallest
+from pyline.staffing.regimes import Band
 from pyline.staffing.stretches import Stretch
 from pyline.staffing.study import Study
 from pyline.staffing.targets import meets
-from pyline.staffing.uniformization import Band
 
 _SHAPING_SWEEPS = 4
 _FIRST_COUPLING = 1e-3

@@ -9,8 +9,8 @@ import numpy as np
 from pyline.api import qsys
 from pyline.errors import LimitError
 from pyline.numerics import birth_death
+from pyline.staffing.regimes import Band
 from pyline.staffing.study import UNLIMITED, Study
-from pyline.staffing.uniformization import Band
 
 MOST_PRESENT = 2_000_000
 
