@@ -37,6 +37,26 @@ _FAMILIES = {
         "qsys_gig1_approx_kingman qsys_gig1_lbnd qsys_gg1 qsys_gigk_approx qsys_gigk_approx_kingman "
         "qsys_gigk_approx_cosmetatos qsys_gigk_approx_whitt"
     ),
+    "batch_arrivals": "qsys_bmapm1",
+    "deterministic_service": "qsys_mdc_crommelin qsys_mapdc qsys_mapd1",
+    "finite_buffer": "qsys_mapg1k qsys_mmapg1k qsys_mapg1k_perflow qsys_mg1k_loss",
+    "impatience_models": "RetrialInfo RenegingInfo qsys_is_retrial detect_reneging_topology "
+    "has_reneging_patience solver_mam_retrial",
+    "job_classes": "qsys_mg1_prio qsys_mg1_setf qsys_mg1_lrpt qsys_mm1_ps qsys_mm1_dps",
+    "lindley": "qsys_lindley_moment qsys_mm1_lindley qsys_hh1_lindley qsys_mm1_tandem_lindley "
+    "qsys_tandem_lindley",
+    "map_multi": "MapPhcResult qsys_mapmc qsys_mapphc",
+    "map_single": "QueueResult qsys_mapph1 qsys_phph1 qsys_mapm1 qsys_mapmap1",
+    "marked_arrivals": "MmapGk1Result qsys_mmapgk1 qsys_mapg1",
+    "processes": "ph_to_map extract_bmap_matrices extract_ph_params",
+    "processor_sharing": "qsys_mg1_ps",
+    "reneging": "convert_patience_to_regimes",
+    "renewal_arrivals": "qsys_phm1 qsys_phmc qsys_dmc",
+    "retrial": "QueueType RetrialQueueResult qsys_bmapphnn_retrial",
+    "retrial_analyzer": "BmapMatrix PhDistribution QbdStatespace RetrialQueueAnalyzer",
+    "shared_workload": "qsys_ldps_workload",
+    "size_based": "qsys_mg1_srpt qsys_mg1_psjf qsys_mg1_fb",
+    "tandem_bounds": "qsys_tandem_ub_ciucu",
 }
 _FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in names.split()}
 __all__ = sorted(_FAMILY_OF)

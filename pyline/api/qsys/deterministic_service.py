@@ -1,0 +1,132 @@
+"""Servers with a constant service time s, by the argument of Crommelin (1932).
+
+Whoever is in service now has left after s, so the line observed every s is a reflected random walk.
+"""
+
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from pyline import checks
+from pyline.api.qsys.arrival_counts import constant_service, count_arrivals
+from pyline.api.qsys.processes import Arrivals, plain_arrivals, require_stable
+from pyline.api.qsys.renewal_arrivals import MAX_SERVERS, mean_measures
+from pyline.checks import Floats
+from pyline.errors import LimitError
+from pyline.lazy import special
+from pyline.numerics.qbd import Qbd, mean_position, solve_reflected_walk
+from pyline.numerics.special import poisson_deviance, poisson_pmf
+
+_MAX_TICKS = 50_000
+
+
+def _poisson_line(offered: float, servers: int) -> float:
+    """Return the mean number waiting: by Crommelin's series if it is short, else by Lambert's W."""
+    decay = poisson_deviance(float(servers), offered)
+    if decay > 1:
+        periods = np.arange(1.0, 2 + 38 / decay)
+        means, served = periods * offered, periods * servers
+        excess = offered * poisson_pmf(served, means) - (servers - offered) * special.pdtrc(served, means)
+        return max(float(excess.sum()), 0.0)
+    load = offered / servers
+    turns = np.exp(2j * np.pi / servers * np.arange(1, servers) - load)
+    roots = -special.lambertw(-load * turns, tol=1e-12) / load
+    return float((1 / (1 - roots)).real.sum()) + (1 / (1 - load) - servers - offered) / 2
+
+
+def qsys_mdc_crommelin(lambda_arr: float, s: float, c: int, truncation: int = -1) -> dict[str, float]:
+    """The M/D/c first-come queue with service time `s`, with the keys of `qsys_phmc`.
+
+    Exact (Crommelin 1932). Nothing is truncated, so `truncation` has no effect.
+
+    >>> qsys_mdc_crommelin(1.5, 1, 2)["mean_queue_length"]
+    2.485041
+    """
+    rate, s, c = (
+        checks.nonnegative("lambda_arr", lambda_arr),
+        checks.positive("s", s),
+        checks.count("c", c, 1),
+    )
+    checks.finite("truncation", truncation)
+    if c > MAX_SERVERS:
+        raise LimitError(f"c is past the limit of {MAX_SERVERS:,} servers")
+    wait = inf if rate * s >= c else _poisson_line(rate * s, c) / rate if rate * s else 0.0
+    return mean_measures(rate, s, c, wait)
+
+
+def _arrivals_within(arrivals: Arrivals, length: float) -> Floats:
+    if not arrivals.rate:
+        return np.eye(len(arrivals.D0))[None]
+    if -arrivals.D0.diagonal().min() * length > _MAX_TICKS:
+        raise LimitError(f"D0 has over {_MAX_TICKS:,} events in one service time; simulate the queue instead")
+    return count_arrivals(arrivals, constant_service(length), 2 * _MAX_TICKS).chances
+
+
+def _waiting_line(chances: Floats, servers: int) -> Qbd | None:
+    """Solve the walk without its negligible steps. Return None if nobody ever waits."""
+    sizes = chances.max(axis=(1, 2))
+    if len(sizes) <= servers + 1:
+        return None
+    first = min(int((sizes > 1e-18).argmax()), servers - 1)
+    last = np.flatnonzero(sizes > 1e-17 * sizes[servers + 1 :].max())[-1]
+    return solve_reflected_walk(chances[first : last + 1], first - servers)
+
+
+def _plus_arrivals(line: Floats, chances: Floats, weights: Floats) -> Floats:
+    """Return the law of the line plus later arrivals, with the final phase weighted."""
+    return np.sum(list(map(np.convolve, line.T, chances.dot(weights).T)), axis=0)
+
+
+def _until_complete(cdf: Floats, left_out: float) -> int:
+    return int(np.count_nonzero(cdf < 1 - left_out)) + 1
+
+
+def qsys_mapdc(
+    D0: Any, D1: Any, s: float, c: int, max_num_comp: int = 1000, num_steps: int = 1, verbose: int = 0
+) -> dict[str, Any]:
+    """The MAP/D/c first-come queue with service time `s`. Exact (Crommelin 1932; Neuts 1989).
+
+    Returns `mean_queue_length` (jobs in the system), `mean_waiting_time`, `mean_sojourn_time`,
+    `utilization`, the law of the number in system `queue_length_dist`, and `waiting_time_dist`, which holds
+    P(wait <= k s / num_steps) for k = 0, 1, ... Both end where less than 1e-10 is left, or `max_num_comp`
+    jobs past `c`; the means never depend on that. `verbose` has no effect.
+
+    >>> qsys_mapdc([[-1.5]], [[1.5]], 1, 2)["mean_queue_length"]
+    2.485041
+    """
+    arrivals, s, c = plain_arrivals(D0, D1), checks.positive("s", s), checks.count("c", c, 1)
+    most, steps = checks.count("max_num_comp", max_num_comp, 1), checks.count("num_steps", num_steps, 1)
+    checks.count("verbose", verbose)
+    load, phases = require_stable(arrivals.rate * s / c), len(arrivals.D0)
+    chances = _arrivals_within(arrivals, s)
+    wait, line = 0.0, arrivals.phases[None]
+    if walk := _waiting_line(chances, c):
+        wait = mean_position(walk, phases) / arrivals.rate
+        line = walk.tail((most + c) * phases // len(walk.R) + 1, 1e-16).reshape(-1, phases)
+    lengths = _plus_arrivals(line, chances, np.ones(phases))[: most + c]
+
+    # A job waits k s + u at most if fewer than (k + 1) c of those before it are left after a time u.
+    bias, periods = arrivals.bias(), np.arange(c - 1, min(most, len(line) + len(chances)) + c, c)
+    waits = np.empty((len(periods), steps))
+    for step in range(steps):
+        recent = _arrivals_within(arrivals, s * (1 - step / steps)) if step else chances
+        waits[:, step] = _plus_arrivals(line, recent, bias).cumsum().take(periods, mode="clip")
+    return {
+        "mean_queue_length": arrivals.rate * (wait + s),
+        "mean_waiting_time": wait,
+        "mean_sojourn_time": wait + s,
+        "utilization": load,
+        "queue_length_dist": lengths[: _until_complete(lengths.cumsum(), 1e-10)],
+        "waiting_time_dist": np.minimum(waits.ravel()[: _until_complete(waits, 1e-10)], 1),
+        "analyzer": f"native:MAP/D/{c}",
+    }
+
+
+def qsys_mapd1(D0: Any, D1: Any, s: float, max_num_comp: int = 1000, num_steps: int = 1) -> dict[str, Any]:
+    """The MAP/D/1 first-come queue. Exact; see `qsys_mapdc`.
+
+    >>> qsys_mapd1([[-0.5]], [[0.5]], 1)["mean_queue_length"]
+    0.750000
+    """
+    return qsys_mapdc(D0, D1, s, 1, max_num_comp, num_steps)
