@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import secrets
 import threading
 from concurrent.futures import Future
@@ -16,6 +17,7 @@ from pyline.errors import InputError, LineError, UnsupportedError
 from pyline.java.jvm import Java, JavaError, start
 from pyline.java.to_jar import to_java
 from pyline.model import NetworkStruct, SchedStrategy
+from pyline.model.disciplines import DISCIPLINES
 from pyline.model.struct import Feature
 
 _SOLVERS = {
@@ -50,6 +52,8 @@ def solve(sn: NetworkStruct, solver_name: str, options: Any) -> tuple[Floats, ..
             f"the jar's {solver_name} (method {method}) would ignore {problem}; solve it in Python"
         )
     settings = _settings(sn, solver_name, options)
+    if not any(DISCIPLINES[strategy].priorities for strategy in sn.sched):
+        sn = dataclasses.replace(sn, classprio=np.zeros(sn.nclasses))  # else the jar denies the product form
     return _interruptibly(to_java(sn), solver_name, method=method, **settings)
 
 
@@ -79,12 +83,24 @@ def _jar_options(java: Java, solver_name: str, settings: dict[str, Any]) -> Any:
 
 def _ignored_feature(sn: NetworkStruct, solver_name: str, method: str) -> str | None:
     ignored = _IGNORED[solver_name] | _STATE_DEPENDENT_ROUTING
+    if Feature.FINITE_CAPACITY in sn.features and (place := _loss_inside(sn)):
+        return f"the loss of open jobs {sn.where(*place)}, and hold them upstream"
     if method == "nrm":
         ignored = set(Feature)
         for station, strategy in enumerate(sn.sched):
             if strategy not in _NRM_DISCIPLINES:
                 return f"{strategy.name} scheduling {sn.where(station)}"
     return next((f"{feature} {place}" for feature, place in sn.features.items() if feature in ignored), None)
+
+
+def _loss_inside(sn: NetworkStruct) -> tuple[int, int] | None:
+    """Find a place where an open job that comes from another queue can find no room."""
+    for (origin, _), targets in sn.station_routes.items():
+        for station, jobclass in () if sn.is_source[origin] else targets:
+            can_fill = min(sn.cap[station], sn.classcap[station, jobclass]) < inf
+            if can_fill and station != origin and sn.njobs[jobclass] == inf:
+                return station, jobclass
+    return None
 
 
 def _settings(sn: NetworkStruct, solver_name: str, options: Any) -> dict[str, Any]:

@@ -106,6 +106,8 @@ class _Builder:
         for jobclass, limit in zip(self.classes, sn.classcap[station].tolist(), strict=True):
             if limit < inf:
                 node.setClassCap(jobclass, int(limit))
+            if min(limit, sn.cap[station]) < inf and jobclass.getNumberOfJobs() == inf:
+                node.setDropRule(jobclass, self.lang.constant.DropStrategy.Drop)
         if station in sn.load_dependence:  # the jar reads one factor for each closed job
             factors, closed_jobs = sn.load_dependence[station], int(sn.njobs[sn.njobs < inf].sum())
             padded = np.pad(factors, (0, max(0, closed_jobs - len(factors))), mode="edge")
