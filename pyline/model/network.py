@@ -64,7 +64,7 @@ class Network(Builders):
         return copy.deepcopy(self)
 
     def reset(self, hard: bool = False) -> None:
-        """LINE scripts call this after an edit. A pyline model caches nothing, so every new solver sees it."""
+        """LINE scripts call this after an edit. A pyline model caches nothing, so there is nothing to do."""
 
     reset_struct = refresh_struct = refresh_rates = reset_network = reset
 

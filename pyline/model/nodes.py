@@ -295,7 +295,7 @@ class Queue(Station):
         return self.patiences.get(self._class(jobclass))
 
     def set_balking(self, jobclass: JobClass, strategy: BalkingStrategy, thresholds: Iterable[Any]) -> None:
-        """Lose an arrival with probability p if it sees low to high jobs, for the first such (low, high, p)."""
+        """Lose an arrival with chance p if it sees low to high jobs, by the first such (low, high, p)."""
         strategy = member("strategy", strategy, BalkingStrategy)
         if strategy is not BalkingStrategy.QUEUE_LENGTH:
             raise UnsupportedError(f"pyline has no {strategy.name} balking; use QUEUE_LENGTH")

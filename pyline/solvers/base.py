@@ -176,7 +176,7 @@ class Solver(MeanGetters):
     # Transients
 
     def tran_avg(self, *_handles: Any) -> Transients:
-        """Mean queue length, utilisation and throughput over `timespan`, from the initial state at its start."""
+        """Mean queue length, utilisation and throughput over `timespan`, from the initial state."""
         self._python_only("tran_avg")
         start, end = self._timespan()
         points = self.time_points
@@ -202,7 +202,7 @@ class Solver(MeanGetters):
     # State probabilities
 
     def prob_aggr(self, node: Station | str | int, state: Any = None) -> Any:
-        """The steady-state probability that a station holds these jobs per class, by default its set state."""
+        """The long-run probability that a station holds these jobs per class, by default its set state."""
         self._python_only("state probabilities")
         is_index = isinstance(node, (int, np.integer))
         station = checks.count("node", node) if is_index else self.model.station_index(node) - 1  # type: ignore[arg-type]
@@ -216,7 +216,7 @@ class Solver(MeanGetters):
         return self._probability({station: jobs})
 
     def prob_sys_aggr(self) -> Any:
-        """The steady-state probability that all stations hold the jobs per class that are set on the model."""
+        """The long-run probability that all stations hold the jobs per class that are set on the model."""
         self._python_only("state probabilities")
         state = self.model.struct().initial_state().tolist()
         return self._probability({i: tuple(jobs) for i, jobs in enumerate(state) if not self.sn.is_source[i]})

@@ -212,7 +212,7 @@ class CTMC(Solver):
 
 
 def fewest_states(sn: NetworkStruct) -> float:
-    """The ways to spread the closed jobs over the stations that they keep visiting, where all are possible."""
+    """The ways to spread the closed jobs over the stations that they visit, where all are possible."""
     restrictions = {Feature.FINITE_CAPACITY, Feature.JSQ, Feature.ROUND_ROBIN, Feature.REDUCIBLE_ROUTING}
     if restrictions & sn.features.keys():
         return 1

@@ -35,7 +35,7 @@ class Engine(NamedTuple):
     note: str = ""
 
 
-def by_station(sn: NetworkStruct, by_pair: Floats) -> Floats:
+def by_station(sn: NetworkStruct, by_pair: np.ndarray) -> np.ndarray:
     """Spread the last axis, which runs over the pairs that jobs come to, into stations by classes."""
     table = np.zeros((*by_pair.shape[:-1], sn.nstations, sn.nclasses), by_pair.dtype)
     stations, classes = np.array(list(sn.laws), int).reshape(-1, 2).T
@@ -44,7 +44,7 @@ def by_station(sn: NetworkStruct, by_pair: Floats) -> Floats:
 
 
 def station_measures(sn: NetworkStruct, by_pair: Floats) -> Floats:
-    """Turn [..., rows, pairs] rates of `Run.totals` into [..., rows, M, K] of QLen, Util, Tput and the rest."""
+    """Turn [..., rows, pairs] rates of `Run.totals` into [..., rows, M, K] of QLen, Util and so on."""
     table = by_station(sn, by_pair)
     table[..., 1, :, :] /= np.array([sn.peak_speed(station) for station in range(sn.nstations)])[:, None]
     table[..., :2, sn.is_source, :] = 0
@@ -145,6 +145,9 @@ class Simulator(Solver):
         return self.result.details["simulated_time"]
 
     def _transient(self, times: Floats) -> Floats:
+        for feature in (Feature.TIME_VARYING_ARRIVALS, Feature.SERVER_SCHEDULE):
+            if feature in self.sn.features and self._timespan()[0] > 0:
+                raise InputError(f"with {feature}, a simulation's timespan must start at 0")
         paths = np.array(
             self._replicate(partial(observe.transient, self._engine().start, times), REPLICATIONS)
         )

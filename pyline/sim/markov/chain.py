@@ -122,7 +122,7 @@ class _Explorer:
         return cells
 
     def pushed(self, distribution: Floats, first: int, placed: int = NONE, repeats: int = 0) -> Floats:
-        """Return the flow into every state in one step from a distribution over the states from `first` on."""
+        """Return the flow into every state, given a distribution over the states from `first` on."""
         self.expand(first, first + len(distribution), placed, repeats)
         edges = self.take("edges")
         self.take("rewards")
@@ -207,7 +207,7 @@ class Chain:
     def following_one_job(self, pair: int, steady_state: Floats) -> tuple[Floats, Any, Any]:
         """Let the next job to join a pair join its twin instead, and explore until it has left.
 
-        Return the flow into the new states, their rates to all states (the old ones first), and their rewards.
+        Return the flow into the new states, their rates to all states (old ones first), and their rewards.
         """
         explorer = copy.deepcopy(self._explorer)
         row, twin = self.lowered.rows[pair], self.lowered.twins[pair]
