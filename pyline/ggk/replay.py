@@ -63,7 +63,7 @@ def simulate(
     [9.0, 5.0, 3.0]
     """
     arrivals = _arrival_times(arrival_times)
-    demands = checks.array("sizes", sizes, ndim=1, minimum=0)
+    demands = checks.array("sizes", _not_dates("sizes", sizes), ndim=1, minimum=0).copy()
     _check_length("sizes", demands, len(arrivals))
     strategy, rule = trace_discipline(discipline)
     if strategy is SchedStrategy.INF and isinstance(servers, (tuple, list)):
@@ -71,7 +71,7 @@ def simulate(
     shifts = _shifts(inf if strategy is SchedStrategy.INF else servers, arrivals, end_of_shift)
     if layout.family(rule, shifts.servers[0]) != ORDERED:
         _refuse_whole_server_features(strategy, patience, shifts)
-    limits = None if patience is None else _patience(patience, len(arrivals))
+    limits = None if patience is None else _patience(_not_dates("patience", patience), len(arrivals))
     kinds = _classes(strategy, rule, demands, priorities, weights, classes)
     rng = seed if isinstance(seed, np.random.Generator) else generator(seeds(seed, 1)[0])
     room = checks.count_or_inf("capacity", capacity), checks.count_or_inf("waiting_room", waiting_room)
@@ -89,10 +89,14 @@ def trace_discipline(discipline: Any) -> tuple[SchedStrategy, Discipline]:
     return strategy, DISCIPLINES[strategy]
 
 
-def _arrival_times(values: ArrayLike) -> Floats:
+def _not_dates(name: str, values: ArrayLike) -> ArrayLike:
     if getattr(getattr(values, "dtype", None), "kind", "") in ("M", "m"):
-        raise InputError("arrival_times must be plain numbers, in the unit of sizes, not dates or durations")
-    arrivals = checks.array("arrival_times", values, ndim=1)
+        raise InputError(f"{name} must be plain numbers in one unit, such as seconds, not dates or durations")
+    return values
+
+
+def _arrival_times(values: ArrayLike) -> Floats:
+    arrivals = checks.array("arrival_times", _not_dates("arrival_times", values), ndim=1).copy()
     earlier = arrivals[1:] < arrivals[:-1]
     if earlier.any():
         job = int(earlier.argmax()) + 1

@@ -9,13 +9,13 @@ from pyline.solvers.simulation import Engine
 class JMT(LDES):
     """The same engine as LDES; Java Modelling Tools is not used.
 
-    In JMT, `samples` is a cap for each measure; here it is the completions of each class at each station,
-    on average. Without it, the run goes on until JMT's default of 3% at 99% confidence is reached.
+    As in JMT, `samples` is per measure: the completions of each class at each station, on average.
+    Without it, the run goes on until JMT's default of 3% at 99% confidence is reached.
     """
 
     name = "JMT"
     methods = ("default", "jsim")
-    defaults: ClassVar = {"precision": 0.03, "confint": 0.99}
+    defaults: ClassVar = {"samples": None, "precision": 0.03, "confint": 0.99}
 
     def _samples(self, default: int) -> int:
         if self.options.samples is None:

@@ -1,7 +1,7 @@
 """LDES: discrete-event simulation of individual jobs."""
 
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 from pyline.errors import UnsupportedError
 from pyline.model import Network, NetworkStruct
@@ -13,10 +13,17 @@ from pyline.solvers.simulation import Engine, Simulator
 
 
 class LDESOptions(SolverOptions):
-    """`SolverOptions` with LDES's default run length."""
+    """`SolverOptions` with LDES's default run length. `events` sets `samples`, and `numthreads` `workers`."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**{"samples": 200_000, **options})
+
+    def __setattr__(self, spelling: str, value: Any) -> None:
+        name = {"events": "samples", "numthreads": "workers"}.get(spelling)
+        if name is None or value is not None:
+            super().__setattr__(name or spelling, value)
+
+    __setitem__ = __setattr__
 
 
 class LDES(Simulator):
@@ -39,7 +46,10 @@ class LDES(Simulator):
     name = "LDES"
     features = frozenset(Feature)
     disciplines = frozenset(DISCIPLINES)
-    defaults: ClassVar = {"samples": LDESOptions().samples}
+
+    @classmethod
+    def default_options(cls) -> SolverOptions:
+        return LDESOptions(**cls.defaults)
 
     @classmethod
     def supports(cls, model: Network) -> bool:

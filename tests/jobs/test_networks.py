@@ -12,15 +12,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pyline as pl
 from pyline import Det, Erlang, Exp, HyperExp, Network, Queue, RoutingStrategy, SchedStrategy, ggk
-from pyline.errors import InputError, LimitError
+from pyline.errors import InputError, LimitError, UnsupportedError
 from pyline.sim.jobs import engine, network
 from pyline.sim.jobs.network import JobRun
 from tests.jobs.models import assert_covers, single_station, solve
 
-MARKOVIAN_DISCIPLINES = (
-    "FCFS LCFS SIRO HOL SEPT LEPT LCFSPR LCFSPI LCFSPRIO FCFSPRPRIO LCFSPRPRIO FCFSPIPRIO "
-    "PS DPS GPS PSPRIO DPSPRIO GPSPRIO"
-).split()
+MARKOVIAN_DISCIPLINES = [
+    *("FCFS", "LCFS", "SIRO", "HOL", "SEPT", "LEPT", "LCFSPRIO"),
+    *("LCFSPR", "LCFSPI", "FCFSPRPRIO", "LCFSPRPRIO", "FCFSPIPRIO"),
+    *("PS", "DPS", "GPS", "PSPRIO", "DPSPRIO", "GPSPRIO"),
+]
 
 
 def open_line(services, arrivals, capacity=np.inf):
@@ -220,6 +221,7 @@ def test_the_default_seed_repeats_and_others_differ():
     model = open_line([Erlang(4, 2)], Exp(1))
     default = pl.LDES(model, verbose=False)
     assert default.sample_count() == 200_000
+    assert pl.LDES(model, events=500, numthreads=1, verbose=False).sample_count() == 500
     assert_array_equal(pl.SolverLDES(model, pl.LDESOptions(seed=23000, verbose=False)).avg(), default.avg())
     assert (solve(model, 200_000, seed=0).avg_qlen() != default.avg_qlen()).any()
     assert_array_equal(pickle.loads(pickle.dumps(default)).avg(), default.avg())
@@ -251,3 +253,27 @@ def test_runs_that_cannot_end_are_stopped(monkeypatch):
         solve(open_line([Exp(1)], Exp(100))).avg()
     with pytest.raises(InputError, match="no job has been served"):
         solve(open_line([Exp(1)], Exp(1), capacity=0)).avg()
+
+
+def test_service_of_no_length_cannot_freeze_a_closed_network(monkeypatch):
+    monkeypatch.setattr(network, "MOST_FRUITLESS_EVENTS", 10)
+    model = Network("loop")
+    first, second = Queue(model, "first"), Queue(model, "second")
+    jobs = pl.ClosedClass(model, "jobs", 3, first)
+    for queue in first, second:
+        queue.set_service(jobs, Det(0))
+    model.link(Network.serial_routing(first, second))
+    with pytest.raises(InputError, match="no time has passed"):
+        solve(model, timespan=[0, 1], replications=2).tran_avg()
+    second.set_capacity(1)
+    with pytest.raises(UnsupportedError, match="Immediate service at node 'first'"):
+        solve(model).avg()
+
+
+def test_a_run_starts_from_the_state_that_was_set():
+    model, queue = single_station("FCFS", [Det(5000)], [Det(1)], 2)
+    queue.set_balking(model.classes[0], pl.BalkingStrategy.QUEUE_LENGTH, [(1, np.inf, 1.0)])
+    queue.set_state([1000])
+    drain = solve(model, timespan=[0, 500], timestep=100, replications=2).tran_avg()
+    assert drain.QNt[1][0].metric.tolist() == [1000, 800, 600, 400, 200, 0]
+    assert_allclose(drain.UNt[1][0].metric, 1)

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
 
 import pyline as pl
 from pyline import Erlang, Exp, ggk
@@ -17,7 +16,7 @@ from pyline.errors import InputError
 from tests.jobs.models import single_station
 
 STUDIES = {
-    "LDES": lambda **where: _replicate(pl.LDES, stats.lognorm(0.5), **where),
+    "LDES": lambda **where: _replicate(pl.LDES, pl.Lognormal(0, 0.5), **where),
     "SSA": lambda **where: _replicate(pl.SSA, Erlang(2, 2), method="nrm", **where),
     "sweep": lambda **where: (
         ggk.sweep(["SIRO", "SRPT"], [0.5, 0.8], jobs=2000, replications=3, **where)
@@ -83,8 +82,6 @@ def client(tmp_path_factory):
         "dashboard_address": None,
         "local_directory": tmp_path_factory.mktemp("dask"),
     }
-    # Even without a dashboard the scheduler serves health checks, by default on every interface.
-    settings["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster,
         distributed.Client(cluster) as client,

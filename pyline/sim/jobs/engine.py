@@ -5,20 +5,18 @@ from math import inf, nan
 
 import numpy as np
 
-from pyline.checks import Floats
+from pyline.checks import Floats, Ints
 from pyline.errors import LimitError
 from pyline.sim.calendar import new_tree, set_due
 from pyline.sim.jobs import records
 from pyline.sim.jobs.draws import draw
 from pyline.sim.jobs.loop import run_events
 from pyline.sim.jobs.records import NONE, UNLIMITED, Rows, Simulation
-from pyline.sim.jobs.routing import send
-from pyline.sim.jobs.rows import SPARE_ROWS, take_row
+from pyline.sim.jobs.rows import SPARE_ROWS
 from pyline.sim.jobs.supply import Supply
-from pyline.sim.replications import checkpoint
+from pyline.sim.runs import Pacer
 
 MAX_JOBS_PRESENT = 2**24  # about 3 GB
-STEPS_PER_BURST = 2**20
 FIRST_ROWS = 256
 LOG_ROWS = 2**15
 
@@ -58,19 +56,19 @@ class Engine:
         start: float = 0.0,
         draws_per_event: int = 4,
     ) -> None:
-        self._supply, self._rng = supply, rng
+        self._supply, self._rng, self._pacer = supply, rng, Pacer()
         self._read_log: Callable[[Rows], None] | None = None
         self._has_groups = bool((stations["family"] == records.TIED).any())
         self.loop: Callable[..., bool] = run_events
         laws, numbers = supply.close(draws_per_event)
         control, timers = np.zeros(1, records.CONTROL), _timers(stations, cells, sources)
-        self.control = control[0]
+        self.control = control.view((np.void, control.dtype))[0]  # quicker to read than a record
         self.control["now"] = stations["clock"] = stations["updated"] = cells["area_until"] = start
         calendar = new_tree(len(timers))
         for station in stations[stations["shift_count"] > 0]:
             set_due(calendar, station["shift_timer"], station["shift_time"])
         for number, (cell, _) in enumerate(sources, len(timers) - len(sources)):
-            set_due(calendar, number, draw(self.control, numbers, laws[cells["law"][cell]], rng))
+            set_due(calendar, number, draw(control[0], numbers, laws[cells["law"][cell]], rng))
             self._refill(laws, numbers)
         jobs, nodes, groups = np.zeros(1, records.JOB), np.zeros(2, records.NODE), np.zeros(1, records.POOL)
         log = np.zeros(0, records.ENTRY)
@@ -87,12 +85,24 @@ class Engine:
     def services(self) -> int:
         return int(self.control["services"])
 
-    def place(self, cell: int, count: int) -> None:
-        """Have jobs arrive at a cell before anything else happens."""
-        if self.control["free_rows"] < count + SPARE_ROWS:
-            self._add_rows(count + SPARE_ROWS)
-        for _ in range(count):
-            send(self.sim, take_row(self.control, self.sim.jobs), cell)
+    def start_with(self, cells: Ints, counts: Ints) -> None:
+        """Admit so many jobs at these cells, in this order, before anything else happens. None balks."""
+        total, control, sim = int(counts.sum()), self.control, self.sim
+        if total == 0:
+            return
+        first = len(sim.jobs)
+        self._add_rows(total)
+        arriving = self.sim.jobs[first : first + total]  # the head of the free list, linked in order
+        arriving["cell"] = np.repeat(cells, counts)
+        control["free"], arriving["following"][-1] = arriving["following"][-1], NONE
+        control["free_rows"] -= total
+        control["first_in_transit"], control["last_in_transit"] = first, first + total - 1
+        np.add.at(sim.cells["expected"], cells, counts)
+        np.add.at(sim.stations["expected"], sim.cells["station"][cells], counts)
+        balking_ends = sim.cells["balking_end"].copy()
+        sim.cells["balking_end"] = sim.cells["balking"]
+        self.run(services=0)
+        sim.cells["balking_end"] = balking_ends
 
     def log_each_visit(self, visits: int) -> Rows:
         """Return a log whose nth row will say how the nth visit to a station ended."""
@@ -115,19 +125,30 @@ class Engine:
         self, until: float = inf, services: int = UNLIMITED, on_pause: Callable[[], None] = lambda: None
     ) -> None:
         """Run through a time, until so many services have ended in all, or until no event is left."""
-        while True:
-            paused = self.loop(self.sim, self._rng, until, services, self.steps + STEPS_PER_BURST)
-            if self.control["logged"] and self._read_log is not None:
-                self._read_log(self.sim.log[: self.control["logged"]])
-                self.control["logged"] = 0
-            if not paused:
-                return
-            self._refill(self.sim.laws, self.sim.numbers)
-            if self.control["free_rows"] < SPARE_ROWS:
-                self._add_rows(0)
-            self.control["needs_care"] = False
-            checkpoint()
-            on_pause()
+
+        def burst(steps: int, until: float) -> int:
+            last_step = self.steps + steps
+            while self.loop(self.sim, self._rng, until, services, last_step):
+                self._take_care()
+                if self.steps >= last_step:
+                    on_pause()
+                    return steps
+            self._empty_log()
+            return 0
+
+        self._pacer.advance(burst, inf, until)
+
+    def _take_care(self) -> None:
+        self._empty_log()
+        self._refill(self.sim.laws, self.sim.numbers)
+        if self.control["free_rows"] < SPARE_ROWS:
+            self._add_rows(SPARE_ROWS)
+        self.control["needs_care"] = False
+
+    def _empty_log(self) -> None:
+        if self._read_log is not None:
+            self._read_log(self.sim.log[: self.control["logged"]])
+            self.control["logged"] = 0
 
     def _refill(self, laws: Rows, numbers: Floats) -> None:
         if self.control["needs_refill"]:
@@ -136,7 +157,7 @@ class Engine:
 
     def _add_rows(self, at_least: int) -> None:
         old = len(self.sim.jobs)
-        if old + max(at_least, SPARE_ROWS) > MAX_JOBS_PRESENT:
+        if old + at_least > MAX_JOBS_PRESENT:
             raise LimitError(
                 f"the simulation would hold over {MAX_JOBS_PRESENT:,} jobs at once; "
                 "if a station is overloaded, give it a capacity or shorten the run"

@@ -29,7 +29,7 @@ from pyline.sim.jobs.records import (
     Simulation,
 )
 from pyline.sim.jobs.routing import has_no_room, next_cell, receive, send
-from pyline.sim.jobs.rows import coincide, free_row, take_row
+from pyline.sim.jobs.rows import clock_at, coincide, free_row, take_row
 from pyline.sim.jobs.shared import advance_shared, finish_shared, join_shared, settle_shared
 from pyline.sim.jobs.tied import join_tied, settle_tied, step_tied
 from pyline.sim.jobs.visits import admit, leave, note, ring_alarm
@@ -37,12 +37,7 @@ from pyline.sim.jobs.visits import admit, leave, note, ring_alarm
 
 @hot
 def _catch_up(sim: Simulation, station: Row, now: float) -> None:
-    """Bring a station's clock to the present. At constant speed it is the time itself, so sums stay exact."""
-    if station.speed_count == 0:
-        station.clock = now
-    else:
-        station.clock += station.speed * (now - station.updated)
-        station.updated = now
+    station.clock, station.updated = clock_at(station, now), now
     if station.family == SHARED:
         advance_shared(sim.jobs, sim.nodes, sim.pools, station)
     elif station.pool != NONE:
@@ -170,9 +165,12 @@ def run_events(sim: Simulation, rng: Generator, until: float, services: int, ste
     while not control.needs_care and control.steps < steps:
         control.steps += 1
         time, in_transit = sim.calendar[1], control.first_in_transit != NONE
-        if in_transit and (time > control.now or sim.timers[earliest(sim.calendar)].kind > SHIFT):
+        # A call for no services only admits the initial jobs, so they go first.
+        if in_transit and (
+            time > control.now or services == 0 or sim.timers[earliest(sim.calendar)].kind > SHIFT
+        ):
             number = sim.cells[sim.jobs[control.first_in_transit].cell].station
-            if _brings_completion_forward(sim, number):
+            if services > 0 and _brings_completion_forward(sim, number):
                 continue
             index = receive(sim)
             _catch_up(sim, sim.stations[number], control.now)

@@ -4,6 +4,7 @@ The first cells are the pairs of `NetworkStruct.laws`, in order; the junctions a
 """
 
 from collections import defaultdict
+from functools import partial
 from itertools import accumulate
 from math import inf
 
@@ -20,7 +21,7 @@ from pyline.sim.jobs import layout, records
 from pyline.sim.jobs.engine import Engine
 from pyline.sim.jobs.records import Rows
 from pyline.sim.jobs.supply import Supply, is_modulated
-from pyline.sim.jobs.tied import survey_tied
+from pyline.sim.jobs.totals import read_totals
 
 MOST_FRUITLESS_EVENTS = 100_000_000
 
@@ -54,7 +55,13 @@ def objection(sn: NetworkStruct) -> str | None:
             problem = "MAP service, whose length is unknown until it starts,"
         if problem:
             return f"{problem} under {sn.sched[station].name} scheduling {sn.where(station, jobclass)}"
+        if law.mean == 0 and sn.njobs[jobclass] < inf and _may_be_held_back(sn, (station, jobclass)):
+            return f"Immediate service {sn.where(station, jobclass)}, which a full next station would repeat forever"
     return None
+
+
+def _may_be_held_back(sn: NetworkStruct, pair: tuple[int, int]) -> bool:
+    return any(min(sn.cap[i], sn.classcap[i, r]) < inf for i, r in sn.station_routes[pair])
 
 
 def _stations(sn: NetworkStruct, supply: Supply) -> Rows:
@@ -139,9 +146,9 @@ class JobRun:
     def __init__(self, sn: NetworkStruct, rng: np.random.Generator) -> None:
         if problem := objection(sn):
             raise UnsupportedError(f"pyline cannot simulate {problem}")
-        supply, self._pairs = Supply(rng), len(sn.laws)
+        supply = Supply(rng)
         stations, (cells, links) = _stations(sn, supply), _cells_and_links(sn)
-        self._cells = cells[: self._pairs]
+        self._cells = cells[: len(sn.laws)]
         _fill_pairs(sn, supply, self._cells)
         pools = _rank_and_pool(sn, stations, self._cells)
         pairs = list(sn.laws.items())
@@ -149,37 +156,38 @@ class JobRun:
             (cell, isinstance(law, NHPP)) for cell, ((i, _), law) in enumerate(pairs) if sn.is_source[i]
         ]
         self._engine = Engine(stations, cells, links, pools, sources, supply, rng, 0.0, _draws_per_event(sn))
-        self._family = stations["family"][self._cells["station"]]
         cell_of = {pair: cell for cell, pair in enumerate(sn.laws)}
-        for station, jobclass, count in sn.initial_jobs():
-            self._engine.place(cell_of[station, jobclass], count)
-        self._engine.run(services=0)
+        initial = [(cell_of[station, jobclass], count) for station, jobclass, count in sn.initial_jobs()]
+        self._engine.start_with(*np.array(initial, int).reshape(-1, 2).T)
         self._samples = 0
+        self._readings: dict[str, tuple[float, int]] = {}  # each with the step at which it was first seen
 
     @property
     def now(self) -> float:
-        return float(self._engine.control["now"])
+        return self._engine.control["now"].item()
 
     def advance(self, samples: int, until: float = inf) -> int:
         engine, before = self._engine, self._samples
-        latest, quiet_since = engine.services, engine.steps
-
-        def watch() -> None:
-            nonlocal latest, quiet_since
-            if engine.services > latest:
-                latest, quiet_since = engine.services, engine.steps
-            elif until == inf and engine.steps - quiet_since > MOST_FRUITLESS_EVENTS:
-                raise InputError(
-                    f"no job has been served in {MOST_FRUITLESS_EVENTS:,} events, up to time {self.now:g}; "
-                    "check that arrivals go on and can reach a server"
-                )
-
-        engine.run(float(until), before + samples, watch)
+        engine.run(float(until), before + samples, partial(self._check_progress, until))
+        self._check_progress(until)
         # Simultaneous completions are never split, so the engine may be ahead of what was asked.
         self._samples = min(engine.services, before + samples)
         if self._samples < before + samples and until < inf:
             engine.control["now"] = max(until, self.now)
         return self._samples - before
+
+    def _check_progress(self, until: float) -> None:
+        """Give up if the time stands still, or the completions do in a run that only they can end."""
+        steps = self._engine.steps
+        served = self._engine.services if until == inf else steps
+        for problem, reading in (("no time has passed", self.now), ("no job has been served", served)):
+            if problem not in self._readings or reading != self._readings[problem][0]:
+                self._readings[problem] = reading, steps
+            elif steps - self._readings[problem][1] > MOST_FRUITLESS_EVENTS:
+                raise InputError(
+                    f"{problem} in {MOST_FRUITLESS_EVENTS:,} events, at time {self.now:g}; "
+                    "check that jobs can reach a server, and that not all their times are zero"
+                )
 
     def trace(self, samples: int, until: float = inf) -> tuple[int, runs.Trace]:
         blocks = [np.zeros(0, records.ENTRY)]
@@ -195,20 +203,6 @@ class JobRun:
         return self._cells["jobs"].copy()
 
     def totals(self) -> Floats:
-        cells = self._cells
-        job_time = cells["area"] + cells["jobs"] * (self.now - cells["area_until"])
-        return np.array([job_time, self._work(), cells["completions"], cells["arrivals"]], float)
-
-    def _work(self) -> Floats:
-        """The service given so far, with what the loop has not yet booked."""
-        sim, cells = self._engine.sim, self._cells
-        stations = sim.stations
-        varying = stations["clock"] + stations["speed"] * (self.now - stations["updated"])
-        clocks = np.where(stations["speed_count"] > 0, varying, self.now)
-        clock, pools = clocks[cells["station"]], sim.pools[cells["pool"]]
-        level = pools["level"] + pools["rate"] * (clock - pools["since"])
-        reached = np.where(self._family == records.SHARED, level, clock)
-        work = cells["work"] + cells["serving"] * (reached - cells["work_until"])
-        if (self._family == records.TIED).any():
-            survey_tied(sim.jobs, sim.nodes, sim.groups, stations, clocks, work)
-        return work
+        totals = np.empty((4, len(self._cells)))
+        read_totals(self._engine.sim, totals)
+        return totals

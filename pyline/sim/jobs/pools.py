@@ -12,12 +12,16 @@ from pyline.sim.jobs.rows import coincide
 
 
 @cold
+def level_at(pool: Row, clock: float) -> float:
+    return pool.level + pool.rate * (clock - pool.since)
+
+
+@cold
 def advance_pool(jobs: Rows, nodes: Rows, pool: Row, clock: float) -> None:
     while pool.unstarted.root != NONE and pool.rate > 0 and not coincide(pool.since, clock):
         jobs[pool.unstarted.root // 2].started = pool.since
         remove(nodes, pool.unstarted, pool.unstarted.root)
-    pool.level += pool.rate * (clock - pool.since)
-    pool.since = clock
+    pool.level, pool.since = level_at(pool, clock), clock
 
 
 @cold

@@ -14,6 +14,12 @@ def coincide(earlier: float, later: float) -> bool:
 
 
 @hot
+def clock_at(station: Row, now: float) -> float:
+    """At constant speed a station's clock is the time itself, so that sums of times stay exact."""
+    return now if station.speed_count == 0 else station.clock + station.speed * (now - station.updated)
+
+
+@hot
 def take_row(control: Row, jobs: Rows) -> int:
     index = control.free
     control.free = jobs[index].following

@@ -7,19 +7,13 @@ the next one (the edge) shares the servers left over, and the rest are in `waiti
 
 from math import inf
 
-from pyline.checks import Floats
-from pyline.jit import cold, kernel
-from pyline.sim.jobs.heap import absorb, push, remove, successor
-from pyline.sim.jobs.pools import add_member, advance_pool, finish_member
-from pyline.sim.jobs.records import NONE, TIED, Row, Rows
+from pyline.jit import cold
+from pyline.sim.jobs.heap import absorb, push, remove
+from pyline.sim.jobs.pools import add_member, advance_pool, finish_member, level_at
+from pyline.sim.jobs.records import NONE, Row, Rows
 from pyline.sim.jobs.rows import free_row, take_row
 
 RUNNING_FINISHES, EDGE_FINISHES, RUNNING_MEETS_EDGE, EDGE_MEETS_WAITING = range(4)
-
-
-@cold
-def _level_at(group: Row, clock: float) -> float:
-    return group.level + group.rate * (clock - group.since)
 
 
 @cold
@@ -129,7 +123,7 @@ def settle_tied(jobs: Rows, nodes: Rows, groups: Rows, station: Row) -> float:
         if finish < soonest:
             soonest, station.due = finish, EDGE_FINISHES
     if station.victims.root != NONE:
-        meeting = clock + (edge.level - _level_at(groups[station.victims.root // 2], clock)) / (1 - edge.rate)
+        meeting = clock + (edge.level - level_at(groups[station.victims.root // 2], clock)) / (1 - edge.rate)
         if meeting < soonest:
             soonest, station.due = meeting, RUNNING_MEETS_EDGE
     if edge.rate > 0 and station.waiting.root != NONE:
@@ -137,27 +131,3 @@ def settle_tied(jobs: Rows, nodes: Rows, groups: Rows, station: Row) -> float:
         if meeting < soonest:
             soonest, station.due = meeting, EDGE_MEETS_WAITING
     return soonest
-
-
-@cold
-def _survey(jobs: Rows, nodes: Rows, group: Row, clock: float, work: Floats) -> None:
-    level, node = _level_at(group, clock), group.members.root
-    while node != NONE:
-        job = jobs[node // 2]
-        work[job.cell] += job.demand - (nodes[node].key - level)
-        node = successor(nodes, group.members, node)
-
-
-@kernel
-def survey_tied(jobs: Rows, nodes: Rows, groups: Rows, stations: Rows, clocks: Floats, work: Floats) -> None:
-    """Add, by cell, the service that the jobs now at TIED stations have had."""
-    for index in range(len(stations)):
-        station = stations[index]
-        if station.family != TIED:
-            continue
-        _survey(jobs, nodes, groups[station.pool], clocks[index], work)
-        for heap in (station.running, station.waiting):
-            node = heap.root
-            while node != NONE:
-                _survey(jobs, nodes, groups[node // 2], clocks[index], work)
-                node = successor(nodes, heap, node)

@@ -15,7 +15,7 @@ from pyline.sim.jobs.records import Rows
 from pyline.sim.jobs.supply import Supply
 from pyline.sim.replications import in_worker
 
-INTERPRETED_JOBS = 400  # a process replays this many in plain Python, sooner than wait for numba to load
+INTERPRETED_JOBS = 250  # a process replays this many in plain Python, sooner than wait for numba to load
 _interpreted = 0
 
 
