@@ -71,9 +71,9 @@ def evaluate_agents(
     else:
         require_markovian(study)
         columns, _ = refined(demand, agents, study, closed)
-    frame = demand.to_frame()
-    table = {"start": frame["start"], "arrivals": frame["arrivals"].to_numpy(), "agents": agents}
-    table |= {"scheduled": scheduled(agents, study.shrinkage), "minutes": frame["minutes"]}
+    table = {"start": demand.starts(), "arrivals": demand.by_sum(demand.calls), "agents": agents}
+    table["scheduled"] = scheduled(agents, study.shrinkage)
+    table["minutes"] = demand.by_sum(demand.lengths) / units.MINUTE
     for name in (*study.thresholds, *MEASURES):
         table[name] = columns.get(name, np.full(len(agents), np.nan))
         if f"{name}_ci" in columns:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pyline.checks import Floats, Ints
 from pyline.jit import cold, jitable, kernel
-from pyline.staffing.deadlines import NODE_STRIDE, NODES, ROUGHNESS, WEIGHTS, far_past, on_time, sure_rule
+from pyline.staffing.deadlines import Calls, answered_in_time
 from pyline.staffing.regimes import (
     ARRIVALS,
     DROPPED,
@@ -23,7 +23,7 @@ from pyline.staffing.regimes import (
     tally,
     whole_queue,
 )
-from pyline.staffing.timetable import Timetable, change_shift, end_of, places_gained, regime_of
+from pyline.staffing.timetable import Timetable, change_shift, end_of, regime_of
 from pyline.staffing.transient import advance, advance_cohort, safe_duration
 
 
@@ -36,64 +36,6 @@ class Model(NamedTuple):
     arrival_rates: Floats
     rules: Floats  # from gauss_rules
     tolerance: float
-
-
-@cold
-def _is_steady(timetable: Timetable, period: int, last: int) -> bool:
-    now = regime_of(timetable, period)
-    for later in range(period + 1, last + 1):
-        then = regime_of(timetable, later)
-        if then.agents != now.agents or then.service_rate != now.service_rate:
-            return False
-    return True
-
-
-@jitable
-def _on_time_across_change(
-    model: Model,
-    period: int,
-    last: int,
-    arrival_rate: float,
-    time: float,
-    length: float,
-    state: Band,
-    threshold: float,
-) -> float:
-    """Return how many calls of the next `length` are answered in time, where their deadlines lie past a change.
-
-    A short Gauss rule is enough if the integrand proves smooth; otherwise one that is sure to be is used.
-    """
-    timetable, nobody = model.timetable, Cohort(state.first, state.values[:0], state.values[:0])
-    regime, top = (
-        regime_of(timetable, period),
-        state.first + len(state.values) + far_past(arrival_rate * length),
-    )
-    agents, leave_rate = regime.agents, death_rate(regime, top)
-    for later in range(period + 1, last + 1):
-        agents += max(places_gained(timetable, later), 0)
-        leave_rate = max(leave_rate, death_rate(regime_of(timetable, later), top))
-    # A state above these can neither be answered in time nor fall to one that can.
-    relevant = agents + far_past(leave_rate * (length + threshold)) - state.first
-    panels, sure_nodes = sure_rule((arrival_rate + 2 * leave_rate) * length, model.tolerance)
-    nodes = (
-        sure_nodes if panels > 1 or sure_nodes < 20 else (sure_nodes // (3 * NODE_STRIDE) + 1) * NODE_STRIDE
-    )
-    while True:
-        rule, sums = model.rules[nodes // NODE_STRIDE], np.zeros(4)
-        found, done = Band(state.first, state.values[: max(relevant, 0)]), 0.0
-        for point in range(panels * nodes):
-            if len(found.values):
-                offset = (point // nodes + rule[NODES, point % nodes]) * length / panels
-                found, done = (
-                    advance(regime, arrival_rate, offset - done, found, nobody, False)[0],
-                    offset,
-                )
-                share = on_time(timetable, period, last, time + offset, threshold, found)
-                for row in range(len(sums)):
-                    sums[row] += rule[row, point % nodes] * share
-        if nodes == sure_nodes or abs(sums[ROUGHNESS]) + abs(sums[ROUGHNESS + 1]) < model.tolerance**0.6:
-            return sums[WEIGHTS] * arrival_rate * length / panels
-        nodes = sure_nodes
 
 
 @jitable
@@ -167,12 +109,9 @@ def solve_period(
                 continue
             answer_all(regime, joined, 1.0, totals)
         tally(regime, arrival_rate, time_in, totals)
-        if is_timed and _is_steady(timetable, period, last):
-            totals[ON_TIME] += arrival_rate * on_time(timetable, period, period, time, threshold, time_in)
-        elif is_timed:
-            totals[ON_TIME] += _on_time_across_change(
-                model, period, last, arrival_rate, time, stop - time, state, threshold
-            )
+        if is_timed:
+            calls = Calls(arrival_rate, time, stop - time, threshold, period, last)
+            totals[ON_TIME] += answered_in_time(timetable, calls, state, time_in, model.rules, negligible / 4)
         state, time = _renormalised(after, totals), stop
 
     if turns_over:  # take back what lies in later periods

@@ -43,9 +43,12 @@ def jump(regime: Regime, base: int, up: float, tick: float, old: Floats, new: Fl
         slope = factor * tick * (regime.service_rate if start < queue else regime.abandon_rate)
         source, target, stay = old[start - 1 :], new[start:stop], factor - births
         for i in range(len(target)):
-            down = lowest + slope * np.int32(i)
-            inflow = births * source[i] + (down + slope) * source[i + 2]
-            target[i] = inflow + (stay - down) * source[i + 1] + kept * target[i]
+            down, next_down = lowest, lowest
+            if slope:  # the compiler makes a shorter loop for a queue that nobody leaves
+                down = lowest + slope * np.int32(i)
+                next_down = down + slope
+            inflow = kept * target[i] + births * source[i] + next_down * source[i + 2]
+            target[i] = inflow + (stay - down) * source[i + 1]
         start = stop
     if 0 < full < end:
         new[full] += factor * up * old[full - 1]
@@ -89,7 +92,7 @@ def _move_cohort(
 
 
 @cold
-def _edge(regime: Regime, arrival_rate: float, state: Band, direction: int, most: int) -> int:
+def edge_of(regime: Regime, arrival_rate: float, state: Band, direction: int, most: int) -> int:
     """Return the last state in a direction that the chain is likely to reach, at most `most` past its band.
 
     Outside the band, probabilities stay below the stationary ones scaled to cover it.
@@ -129,7 +132,7 @@ def _skew(regime: Regime, arrival_rate: float, base: int, values: Floats) -> flo
 
 
 @cold
-def _sum_series(
+def sum_series(
     regime: Regime, base: int, up: float, tick: float, series: Floats, chebyshev: bool, work: Floats
 ) -> bool:
     """Fill the rows FINAL and INTEGRAL from the row OLD. Return False if the terms grew too large."""
@@ -159,7 +162,7 @@ def _sum_series_with_cohort(
     ranks: Floats,
     totals: Floats,
 ) -> None:
-    """As `_sum_series` in powers, while calls that must wait join a cohort whose cell 0 is rank `first`."""
+    """As `sum_series` in powers, while calls that must wait join a cohort whose cell 0 is rank `first`."""
     start, stop = max(first - 1 - base, 1), min(regime.limit - base, work.shape[1] - 1)
     joining = ranks[COUNT][start + base + 1 - first :]
     for k in range(series.shape[1]):
@@ -213,8 +216,8 @@ def advance(
         noise = spread * (math.sqrt((arrival_rate + death_rate(regime, top)) * duration) + 2)
         rise = max(arrival_rate - death_rate(regime, top), 0.0)
         fall = max(death_rate(regime, state.first) - (arrival_rate if state.first < regime.limit else 0), 0.0)
-        base = _edge(regime, arrival_rate, state, -1, int(fall * duration + noise)) - 1
-        last = _edge(regime, arrival_rate, state, 1, int(rise * duration + noise))
+        base = edge_of(regime, arrival_rate, state, -1, int(fall * duration + noise)) - 1
+        last = edge_of(regime, arrival_rate, state, 1, int(rise * duration + noise))
         tick = 1 / max(arrival_rate + death_rate(regime, max(last + 1, oldest)), 1 / duration)
         jumps, up, work = duration / tick, arrival_rate * tick, np.zeros((4, last - base + 2))
         add_scaled(work[OLD][state.first - base :], 1.0, state.values)
@@ -225,7 +228,9 @@ def advance(
         )
         chebyshev = skew < 1e60
         series = (
-            chebyshev_series(jumps, regime.tiny / skew) if chebyshev else power_series(jumps, regime.tiny)
+            chebyshev_series(jumps, regime.tiny * jumps / skew)
+            if chebyshev
+            else power_series(jumps, regime.tiny)
         )
         first = max(regime.agents + 1, min(cohort.first if oldest else top, base + 2) - series.shape[1])
         ranks, totals = (
@@ -234,7 +239,7 @@ def advance(
         )
         if follow:
             _sum_series_with_cohort(regime, base, up, tick, series, work, first, ranks, totals)
-        elif not _sum_series(regime, base, up, tick, series, chebyshev, work):
+        elif not sum_series(regime, base, up, tick, series, chebyshev, work):
             may_use_chebyshev = False
             continue
         lost_above = up * work[INTEGRAL, -2] if last < regime.limit else 0.0
