@@ -19,6 +19,18 @@ def ones(size: int) -> Floats:
     return vector
 
 
+@lru_cache(maxsize=64)
+def _small_identity(size: int) -> Floats:
+    matrix = np.eye(size)
+    matrix.flags.writeable = False
+    return matrix
+
+
+def identity(size: int) -> Floats:
+    """An identity matrix that may be shared, so it is never to be changed or handed to a user."""
+    return _small_identity(size) if size <= 64 else np.eye(size)
+
+
 def row_sums(matrix: Floats) -> Floats:
     return matrix.dot(ones(matrix.shape[-1]))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.errors import LimitError, ToleranceError
-from pyline.numerics.dense import inverse, ones, outflow_matrix, power_rows, row_sums, solve
+from pyline.numerics.dense import identity, inverse, ones, outflow_matrix, power_rows, row_sums, solve
 from pyline.numerics.markov import eliminate
 
 # Level n's blocks: the rates into it, with a row for each state of the levels up to n that can enter it
@@ -118,7 +118,7 @@ def solve_qbd(down: Floats, local: Floats, up: Floats, level: Level, top: int) -
     G = first_passage(down, local, up)
     returns = up.dot(G)
     R = np.maximum(up.dot(inverse(outflow_matrix(local + returns, row_sums(down)))), 0)
-    sums = inverse(np.eye(len(R)) - R)
+    sums = inverse(identity(len(R)) - R)
     weights = solve_levels(level, top, returns)
     last = weights[-len(R) :]
     weights /= 1 + last.dot(R).dot(row_sums(sums))

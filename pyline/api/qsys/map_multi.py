@@ -11,7 +11,7 @@ from pyline.api.qsys.processes import Arrivals, optional_numbers, phase_type, pl
 from pyline.api.qsys.qbd_waits import Waits
 from pyline.api.qsys.server_phases import configurations, server_moves
 from pyline.checks import Floats
-from pyline.numerics.dense import kron, row_sums
+from pyline.numerics.dense import identity, kron, row_sums
 from pyline.numerics.qbd import Level, check_size, solve_qbd
 
 
@@ -32,7 +32,7 @@ class MapPhcResult:
 
 def exponential_levels(arrivals: Arrivals, departure_rates: Floats) -> Level:
     """Describe the chain of the number in system, which falls from n at `departure_rates[n]`."""
-    entering, same = np.concatenate([arrivals.D1, arrivals.D0]), np.eye(len(arrivals.D0))
+    entering, same = np.concatenate([arrivals.D1, arrivals.D0]), identity(len(arrivals.D0))
     return lambda n: (entering if n else arrivals.D0, departure_rates[n] * same)
 
 
@@ -52,7 +52,7 @@ def qsys_mapmc(D0: Any, D1: Any, mu: float, c: int, max_num_comp: int = 1000) ->
         return unstable_result(load)
     check_size(phases, c * (phases**2 + 100), "use qsys_gigk_approx")
     level = exponential_levels(arrivals, mu * np.arange(c))
-    queue = solve_qbd(c * mu * np.eye(phases), arrivals.D0, arrivals.D1, level, c - 1)
+    queue = solve_qbd(c * mu * identity(phases), arrivals.D0, arrivals.D1, level, c - 1)
     wait = float(queue.last.dot(queue.R).dot(queue.sums).dot(queue.sums).dot(arrivals.bias())) / (c * mu)
     tail = queue.tail(max(most - c + 1, 1), 1e-10)
     return QueueResult(
@@ -91,17 +91,17 @@ def qsys_mapphc(
     phases, kinds = len(arrivals.D0), len(service.alpha)
     widest = phases * configurations(kinds, c)
     check_size(widest, c * (widest**2 / (2 * kinds - 1) + 100), "use fewer phases, or simulate")
-    same, busiest = np.eye(phases), server_moves(service, c)
+    same, busiest = identity(phases), server_moves(service, c)
 
     def level(busy: int) -> tuple[Floats, Floats]:
         if not busy:
             return arrivals.D0, same
         moves = busiest if busy == c else server_moves(service, busy)
-        local = kron(arrivals.D0, np.eye(len(moves.changing))) + kron(same, moves.changing)
+        local = kron(arrivals.D0, identity(len(moves.changing))) + kron(same, moves.changing)
         return np.concatenate([kron(arrivals.D1, moves.starting), local]), kron(same, moves.finishing)
 
     top, completing = level(c), busiest.finishing.dot(busiest.starting)
-    up = kron(arrivals.D1, np.eye(len(completing)))
+    up = kron(arrivals.D1, identity(len(completing)))
     queue = solve_qbd(kron(same, completing), top[0][-widest:], up, lambda n: top if n == c else level(n), c)
     waits = Waits(queue, arrivals.bias(), busiest.changing, completing)
     moments = waits.moments(max(orders, 1)).dot(queue.last)

@@ -10,7 +10,7 @@ from pyline import checks
 from pyline.api.qsys.processes import Arrivals, PhaseType, arrival_process, phase_type, plain_arrivals
 from pyline.api.qsys.qbd_waits import Waits
 from pyline.checks import Floats
-from pyline.numerics.dense import kron, power_rows, row_sums
+from pyline.numerics.dense import identity, kron, power_rows, row_sums
 from pyline.numerics.qbd import check_size, solve_qbd
 
 
@@ -40,7 +40,7 @@ def single_server(
         return unstable_result(load)
     length_orders, chances, sojourn_orders = counts
     check_size(len(arrivals.D0) * len(hidden), chances * len(hidden), "use fewer phases")
-    same_arrival, same_service = np.eye(len(arrivals.D0)), np.eye(len(hidden))
+    same_arrival, same_service = identity(len(arrivals.D0)), identity(len(hidden))
     idle, down = kron(arrivals.D0, same_service), kron(same_arrival, completing)
     local, up = idle + kron(same_arrival, hidden), kron(arrivals.D1, same_service)
     queue = solve_qbd(down, local, up, lambda _: (idle, down), 0)

@@ -13,7 +13,7 @@ from pyline.checks import Floats
 from pyline.distributions import Det, Distribution, Markovian
 from pyline.errors import InputError, ToleranceError
 from pyline.lazy import linalg
-from pyline.numerics.dense import kron, solve
+from pyline.numerics.dense import identity, kron, solve
 
 _MAX_KRONECKER = 600
 _EXTRA_TAYLOR_TERMS = 8
@@ -48,8 +48,8 @@ def _of_constant(length: float, U: Floats, count: int) -> Floats:
 
 
 def _of_phase_type(law: Markovian, U: Floats, count: int) -> Floats:
-    size, same = len(U), np.eye(len(U))
-    joint = kron(U, np.eye(law.number_of_phases)) + kron(same, law.D0)
+    size, same = len(U), identity(len(U))
+    joint = kron(U, identity(law.number_of_phases)) + kron(same, law.D0)
     by_phase = solve(-joint, kron(same, law.exit_rates[:, None])).reshape(size, -1, size)
     starts = [law.alpha]
     for _ in range(1, count):

@@ -11,7 +11,7 @@ import numpy as np
 from pyline.checks import Floats
 from pyline.errors import LimitError
 from pyline.lazy import special
-from pyline.numerics.dense import inverse, kron, ones, row_sums
+from pyline.numerics.dense import identity, inverse, kron, ones, row_sums
 from pyline.numerics.markov_transient import poisson_weights
 from pyline.numerics.qbd import Qbd
 
@@ -23,7 +23,7 @@ class Waits:
 
     def __init__(self, queue: Qbd, bias: Floats, hidden: Floats, completing: Floats) -> None:
         self._queue, self._hidden, self._completing = queue, hidden, completing
-        self._seen = queue.sums.dot(kron(bias[:, None], np.eye(len(hidden))))
+        self._seen = queue.sums.dot(kron(bias[:, None], identity(len(hidden))))
 
     @property
     def chance(self) -> float:
@@ -64,7 +64,7 @@ class Waits:
 
     def _uniformized(self, rate: float, most: int) -> tuple[Floats, float]:
         """Return the chances to wait more than 0, 1, ... steps, and their final ratio if it has settled."""
-        staying, leaving = self._hidden / rate + np.eye(len(self._hidden)), self._completing / rate
+        staying, leaving = self._hidden / rate + identity(len(self._hidden)), self._completing / rate
         R, last, unit = self._queue.R, self._queue.last, ones(len(staying))
         state, terms = self._seen, [self.chance]
         while len(terms) < most and terms[-1] > 1e-290:

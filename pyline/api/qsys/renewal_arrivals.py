@@ -14,7 +14,7 @@ from pyline.api.qsys.processes import PhaseType, phase_type
 from pyline.checks import Floats
 from pyline.errors import LimitError
 from pyline.lazy import optimize, special
-from pyline.numerics.dense import ones, solve
+from pyline.numerics.dense import identity, ones, solve
 
 MAX_SERVERS = 10_000_000
 _BATCH_CELLS = 2**20
@@ -44,7 +44,7 @@ class _EvenGaps:
 
 class _PhaseGaps:
     def __init__(self, law: PhaseType) -> None:
-        self.mean, self._law, self._identity = law.mean, law, np.eye(len(law.T))
+        self.mean, self._law, self._identity = law.mean, law, identity(len(law.T))
 
     def _discounted(self, s: float) -> Floats:
         return solve(s * self._identity - self._law.T, ones(len(self._identity)))

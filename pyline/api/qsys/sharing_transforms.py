@@ -163,15 +163,20 @@ class PhaseSizes(SharedServer):
         exponents, coefficients, _ = self.modes(np.array(s))
         return exponents[-1], np.exp(np.outer(x, exponents - exponents[-1])).dot(coefficients)
 
-    def _size_rule(self, fastest: float, end: float) -> tuple[Floats, Floats]:
-        """Return nodes up to `end`, and weights with the density, for waves of the angular speed given."""
-        law = self.law
-        widest = 1 / max(fastest / 6, sqrt(len(law.T)) / (4 * law.time_left.max()))
-        width = widest / 2 ** max(np.ceil(np.log2(widest * max(fastest / self.idle, -law.T.min()))), 0)
+    def _size_rule(self, roots: Any) -> tuple[Floats, Floats]:
+        """Return nodes, and weights with the density, that resolve 1 / D for these values of r(s).
+
+        From its first turn on, 1 / D has poles beside the sizes, whose distance grows as it is damped.
+        """
+        law, fastest, damping = self.law, np.abs(roots).max(), max(roots.real.min(), 0.0)
+        end, closeness = _NEGLIGIBLE_EXPONENT / (damping + 1e-300), min(max(2 * damping / fastest, 0.01), 1.0)
+        widest = 1 / max(fastest / 16, sqrt(len(law.T)) / (4 * law.time_left.max()))
+        finest = min(min(self.idle, closeness) / fastest, -1 / law.T.min())
+        width = widest / 2 ** max(np.ceil(np.log2(widest / finest)), 0)
         moves = linalg.expm(law.T * width * np.append(gauss.FRACTIONS, 1)[:, None, None])
         edges, row, densities = [0.0], law.alpha, []
         while edges[-1] < end and row.sum() > 1e-18:
-            if width < widest and 2 * width <= edges[-1]:
+            if 2 * width <= min(widest, edges[-1], closeness * max(edges[-1], 4 / fastest)):
                 width, moves = 2 * width, moves @ moves
             rows = row @ moves
             densities.append(rows[:-1].dot(law.exits))
@@ -184,9 +189,7 @@ class PhaseSizes(SharedServer):
         """Return the transform over all sizes, at a vector of nonzero points."""
         exponents, coefficients, _ = self.modes(s)
         roots = exponents[:, -1]
-        x, weights = self._size_rule(
-            np.abs(roots).max(), _NEGLIGIBLE_EXPONENT / max(roots.real.min(), 1e-300)
-        )
+        x, weights = self._size_rule(roots)
         found = np.empty(len(s), complex)
         for index, root in enumerate(roots):
             falling = np.exp(-root * x)
