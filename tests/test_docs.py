@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from docs import generate_api
 from pyline.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -45,3 +46,8 @@ def test_links_lead_to_files(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    stale = [path.name for path, text in generate_api.pages().items() if path.read_text("utf-8") != text]
+    assert not stale, "run `python docs/generate_api.py`"
