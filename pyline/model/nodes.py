@@ -169,12 +169,16 @@ class Station(Node):
         return self.laws.get(self._class(jobclass), Disabled())
 
     def set_state(self, state: Any) -> None:
-        """Set the jobs of each class here: where runs start, and what the `prob` getters ask about."""
+        """Set the jobs of each class here: where runs start, and what the `prob` getters ask about.
+
+        As in LINE, -1 for every class leaves the state open.
+        """
         label = self._label("the state")
-        jobs = [checks.count(label, jobs) for jobs in checks.array(label, state).ravel().tolist()]
-        if len(jobs) != len(self.model.classes):
+        counts = checks.array(label, state).ravel().tolist()
+        if len(counts) != len(self.model.classes):
             raise InputError(f"{label} needs one count for each of {len(self.model.classes)} classes")
-        self.state, self.started = jobs, None
+        self.state = None if set(counts) == {-1} else [checks.count(label, jobs) for jobs in counts]
+        self.started = None
 
     def state_prior(self) -> Floats:
         """A station has one initial state, so its prior is [1]."""
