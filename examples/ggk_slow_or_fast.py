@@ -1,7 +1,7 @@
 """k slow servers against one that is k times as fast, on the same jobs.
 
 In light traffic a job is served alone, so the slow servers take k times as long. In heavy traffic all servers
-are busy nearly always, and the ratio of mean response times tends to 1: quickly under FCFS, slowly under SRPT.
+are busy nearly always, and the ratio of mean response times tends to 1, under SRPT only slowly.
 """
 
 from matplotlib.figure import Figure

@@ -56,7 +56,7 @@ def objection(sn: NetworkStruct) -> str | None:
         if problem:
             return f"{problem} under {sn.sched[station].name} scheduling {sn.where(station, jobclass)}"
         if law.mean == 0 and sn.njobs[jobclass] < inf and _may_be_held_back(sn, (station, jobclass)):
-            return f"Immediate service {sn.where(station, jobclass)}, which a full next station would repeat forever"
+            return f"Immediate service {sn.where(station, jobclass)}, before a station that can be full"
     return None
 
 
