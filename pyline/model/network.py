@@ -15,6 +15,7 @@ from pyline.errors import InputError
 from pyline.model.builders import Builders
 from pyline.model.classes import JobClass
 from pyline.model.compiler import compile_network
+from pyline.model.constants import RoutingStrategy
 from pyline.model.element import Element, Roster
 from pyline.model.nodes import ClassSwitch, Node, Sink, Source, Station
 from pyline.model.routing import RoutingMatrix, as_routing_matrix, serial_routing
@@ -90,6 +91,8 @@ class Network(Builders):
             if any(before != after for before, after in by_classes):
                 target = self._switch_on_link(origin, target, by_classes).index0
             for (before, _), probability in by_classes.items():
+                if self.nodes[origin].strategies.get(before) is RoutingStrategy.RAND:
+                    del self.nodes[origin].strategies[before]  # the probabilities now say how
                 row = self.nodes[origin].probabilities.setdefault(before, {})
                 row[target] = row.get(target, 0.0) + probability
 

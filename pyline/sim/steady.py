@@ -38,6 +38,8 @@ class Estimate(NamedTuple):
     def precision(self, watched: np.ndarray) -> float:
         """The widest interval among the watched pairs, relative to its mean."""
         means, widths = self.means[:, watched], self.half_widths[:, watched]
+        if np.isinf(widths).any():
+            return np.inf
         return float(np.max(widths[means > 0] / means[means > 0], initial=0.0))
 
 
@@ -47,6 +49,8 @@ def estimate(runs: list[Batches], confidence: float) -> Estimate:
     totals = np.concatenate([run.totals / run.durations.sum() for run in runs])
     rates, rate_widths = ratio_of_means(totals, durations[:, None, None], confidence)
     response, response_widths = ratio_of_means(totals[:, JOB_TIME], totals[:, COMPLETIONS], confidence)
+    is_starved = (rates[JOB_TIME] > 0) & (rates[COMPLETIONS] == 0)
+    response[is_starved] = response_widths[is_starved] = np.inf
     return Estimate(np.vstack([rates, response]), np.vstack([rate_widths, response_widths]))
 
 

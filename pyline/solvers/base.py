@@ -141,7 +141,8 @@ class Solver(MeanGetters):
         if "result" not in self._cache:
             started = time.perf_counter()
             in_java = checks.choice("lang", self.options.lang, ("python", "java")) == "java"
-            result = self._cache["result"] = self._solve_in_java() if in_java else self._solve()
+            solve = self._solve_in_java if in_java else self._solve if self.sn.laws else self._solve_empty
+            result = self._cache["result"] = solve()
             kind = "exact" if result.exact else "simulated" if result.half_widths else "approximate"
             facts = "; ".join(filter(None, [f"method {result.method}", kind, result.note]))
             self._say(f"{self.name} analysis [{facts}] took {time.perf_counter() - started:.3g} s")
@@ -161,6 +162,12 @@ class Solver(MeanGetters):
 
     def _solve(self) -> Averages:
         raise self._lacks("steady-state means", "any of its subclasses")
+
+    def _solve_empty(self) -> Averages:
+        """No job ever enters, as at the start of a sweep over populations."""
+        zeros = np.zeros(self.sn.classcap.shape)
+        widths = dict.fromkeys(("QLen", "Util", "Tput", "ArvR", "RespT"), zeros)
+        return Averages(zeros, zeros, zeros, zeros, "exact", True, "no jobs", half_widths=widths)
 
     def _solve_in_java(self) -> Averages:
         qlen, util, respt, tput, arvr, _ = java.solve(self.sn, self.name, self.options)

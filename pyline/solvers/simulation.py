@@ -129,7 +129,10 @@ class Simulator(Solver):
     def confidence_intervals(self) -> dict[str, tuple[Floats, Floats]]:
         """The lower and upper ends of each mean's interval, by column name."""
         widths = self.half_widths()
-        return {name: (mean - widths[name], mean + widths[name]) for name, mean in self._by_station().items()}
+        return {
+            name: (np.where(widths[name] == np.inf, 0, mean) - widths[name], mean + widths[name])
+            for name, mean in self._by_station().items()
+        }
 
     def avg_interval_table(self) -> IndexedTable:
         """`avg_table`, with each mean followed by the half-width of its interval."""

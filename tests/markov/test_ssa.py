@@ -222,3 +222,15 @@ def test_a_sample_path_starts_from_the_initial_state_and_keeps_its_jobs():
     assert (sum(path.state) == [3, 1]).all()
     assert {event.event for event in path.event} == {"ARV", "DEP"}
     assert_array_equal(solver.sample(model.stations[1], 500).state, path.state[1])
+
+
+def test_a_class_that_is_never_served_has_an_infinite_response_time():
+    solver = SSA(
+        repair_shop([2, 2], [1.0, 1.0], "FCFSPRPRIO", priorities=[0, 1], think=1e12), samples=2000, seed=1
+    )
+    assert solver.avg_respt()[1, 1] == solver.result.details["precision"] == inf
+
+
+@pytest.mark.parametrize("solver", [SSA, LDES, CTMC])
+def test_a_network_without_jobs_gives_zeros(solver):
+    assert not np.any(solver(repair_shop([0], [1.0])).avg())
