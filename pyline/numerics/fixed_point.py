@@ -17,9 +17,10 @@ def fixed_point(
     """Return x with |step(x) - x| <= tolerance, and the steps taken. Each row of x is a problem of its own.
 
     The unknowns should be of order one, such as logarithms. When acceleration stops making progress,
-    damped plain steps take over for ever longer spells.
+    plain steps take over for ever longer spells, damped in each unknown that swings.
     """
     x, best, since_best, plain_until = start, np.inf, 0, 0
+    damping, previous = np.full(x.shape, 0.5), np.zeros(x.shape)
     images: list[Floats] = []
     residuals: list[Floats] = []
     for count in range(1, max_steps + 1):
@@ -32,7 +33,8 @@ def fixed_point(
         if since_best > 3 * _MEMORY and count > plain_until:
             plain_until = count + count // 2 + 20
         if count <= plain_until:
-            x, images, residuals, best = x + residual / 2, [], [], np.inf
+            damping = np.where(residual * previous < 0, damping / 2, np.minimum(1.2 * damping, 0.7))
+            x, previous, images, residuals, best = x + damping * residual, residual, [], [], np.inf
             continue
         images, residuals = [*images[-_MEMORY:], image], [*residuals[-_MEMORY:], residual]
         x = image + _extrapolation(images, residuals) if len(images) > 1 else image

@@ -20,7 +20,7 @@ from pyline.solvers.analytic.closed import solve_closed, solve_separate_cycles
 from pyline.solvers.analytic.curves import GammaMixture, response_curves
 from pyline.solvers.analytic.open import solve_open
 from pyline.solvers.analytic.product_form import ProductForm, product_form_objection
-from pyline.solvers.analytic.rules import STRATEGIES, check_load_dependence, takes_turns
+from pyline.solvers.analytic.rules import SIZE_BASED, STRATEGIES, check_combinations, takes_turns
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC
 from pyline.solvers.results import Averages, Curves
@@ -60,7 +60,7 @@ class MVA(Solver):
         Feature.JSQ,
         Feature.TIME_VARYING_ARRIVALS,
     }
-    disciplines = STRATEGIES
+    disciplines = STRATEGIES.union(SIZE_BASED)
     nests_curves = False
     # LINE's approximations of load dependence, which the default method serves, exactly where it can.
     _superseded: ClassVar[tuple[str, ...]] = ("qd",)
@@ -108,7 +108,7 @@ class MVA(Solver):
 
     def _solve_other(self, is_open: bool, method: str, problem: str | None) -> Averages:
         sn = self.sn
-        check_load_dependence(sn)
+        check_combinations(sn, is_open)
         if Feature.REDUCIBLE_ROUTING in sn.features:
             return averages(sn, *solve_separate_cycles(sn), "exact", True)
         if is_open:

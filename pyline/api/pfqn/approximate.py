@@ -20,6 +20,7 @@ from pyline.numerics.fixed_point import fixed_point
 TOLERANCE = 1e-9
 MAX_ITERATIONS = 20_000
 _LINEARIZER_PASSES = 3
+_LONGEST = 1e18  # service times; the iteration rests there for a class that is never served
 
 
 class Rules(NamedTuple):
@@ -77,7 +78,7 @@ class _Sight:
         return (per_job * scale) @ self.all - per_job @ self.own + self.correction
 
     def correct(self, shifts: Floats, scale: Floats) -> None:
-        """Allow for shifts[i, s, r]: the change in class s's share at i when a job of r's chain is removed."""
+        """Allow for shifts[i, s, r]: the change in class s's share at i when r's chain loses a job."""
         self.correction = scale @ (self.all * shifts) - (self.own * shifts).sum(axis=1, keepdims=True)
 
 
@@ -125,7 +126,8 @@ class _Iteration:
             return np.maximum(np.exp(logs.reshape(count, stations, classes).swapaxes(0, 1)) - self.offset, 0)
 
         def pack(times: Floats) -> Floats:
-            return np.log(np.where(matters, times, 0) + self.offset).swapaxes(0, 1).reshape(count, -1)
+            bounded = np.minimum(times * matters, _LONGEST * self.offset)
+            return np.log(bounded + self.offset).swapaxes(0, 1).reshape(count, -1)
 
         def step(logs: Floats) -> Floats:
             return pack(self.response(unpack(logs), scale, others))
@@ -159,24 +161,39 @@ class _Iteration:
     ) -> Floats:
         servers, sights = self.queues.servers[:, None, None], self.sights
         variability = sights["variability"](serving, scale)
-        # A closed job that is soon back does not find service at a random moment (Eager, Sorin and Vernon).
-        here = (present @ self.member)[..., self.queues.chain]
-        cycle = self.cycle_times(respt)[:, self.queues.chain]
-        away = cycle * (1 - here) / np.maximum((self.visits @ self.member)[..., self.queues.chain], 1e-300)
-        mixing = np.where(variability > 0, away / (away + np.abs(variability) / servers + 1e-300), 1 - here)
-        mixing = np.where(self.is_closed[self.queues.chain], mixing, 1)
-        in_service = sights["serving"](serving, scale) + mixing * variability
+        long_residual = np.maximum(variability, 0) / np.maximum(sights["busy"](serving, scale), 1e-9)
+        variability *= self.randomness(respt, present, long_residual)
+        in_service = sights["serving"](serving, scale) + variability
         work = np.maximum(sights["waiting"](present - serving, scale) + blocked * in_service, 0)
         overtaken = np.clip(sights["overtaking"](serving, scale) / servers, 0, 1 - 1e-9)
-        interrupted = rules.preemptive[:, None, None] * self.service * overtaken * blocked
-        return (work / servers + interrupted) / (1 - overtaken)
+        exposed = (
+            np.maximum(respt - self.service, 0) + rules.preemptive[:, None, None] * self.service * blocked
+        )
+        return work / servers + overtaken * exposed
+
+    def randomness(self, respt: Floats, present: Floats, long_residual: Floats) -> Floats:
+        """Return how far arrivals find service at a random moment, as open ones do, from 0 to 1.
+
+        A closed job may be back before a long service ends (Eager, Sorin and Vernon 2000). And unless it
+        spends its time at delays, its arrivals are paced by the queues; that factor is fitted to simulations.
+        """
+        chain = self.queues.chain
+        cycle, elsewhere = (
+            self.cycle_times(respt)[:, chain],
+            np.maximum(1 - present @ self.member, 0)[..., chain],
+        )
+        away = cycle * elsewhere / np.maximum((self.visits @ self.member)[..., chain], 1e-100)
+        unpaced = np.sqrt(elsewhere * self.queues.think[chain] / cycle)
+        return np.where(self.is_closed[chain], unpaced * away / (away + long_residual + 1e-300), 1)
 
     def correct(self, respt: Floats, populations: Floats, rows: Ints) -> None:
         """Learn how shares shift from the first population to the others; class r's is in `rows[r]`."""
         present, serving = ((share[:, rows] - share[:, :1]).swapaxes(1, 2) for share in self.shares(respt))
+        # The throughput of overtakers is that of the jobs found, at their present response times.
+        in_service = (self.service / np.maximum(respt[:, :1], 1e-300)).swapaxes(1, 2)
+        shifts = {"jobs": present, "waiting": present - serving, "overtaking": present * in_service}
         for name, sight in self.sights.items():
-            shifts = present if name == "jobs" else present - serving if name == "waiting" else serving
-            sight.correct(shifts, self.scale(populations))
+            sight.correct(shifts.get(name, serving), self.scale(populations))
 
 
 def solve_approximately(

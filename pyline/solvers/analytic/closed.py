@@ -11,9 +11,11 @@ from pyline.checks import Floats
 from pyline.errors import UnstableError, UnsupportedError
 from pyline.model import NetworkStruct, flows
 from pyline.model.struct import Feature
-from pyline.solvers.analytic.open import arrival_variability
 from pyline.solvers.analytic.product_form import ProductForm, open_flows, queue_stations
 from pyline.solvers.analytic.rules import crowds, rounds_needed, station_rules
+from pyline.solvers.analytic.streams import arrival_variability, stays_of
+
+_STARVED = 1e12  # mean service times
 
 
 def solve_closed(sn: NetworkStruct, linearize: bool, *limits: float) -> tuple[Floats, Floats]:
@@ -44,13 +46,28 @@ def solve_closed(sn: NetworkStruct, linearize: bool, *limits: float) -> tuple[Fl
         estimate = solve_approximately(queues._replace(rules=rules), linearize, *limits)
         respt[stations], tput = estimate.respt, visits * estimate.throughput[sn.chain_of]
         crowd = crowds(sn, respt * tput)
+    if (starved := np.argwhere((respt > _STARVED * sn.means.max()) & (flow > 0))).size:
+        raise UnstableError(f"closed jobs leave too little service for the open ones {sn.where(*starved[0])}")
+    for station in stations:
+        _keep_within_speed(sn, station, respt, tput)
     return respt * tput, tput
+
+
+def _keep_within_speed(sn: NetworkStruct, station: int, respt: Floats, tput: Floats) -> None:
+    """If the estimate gives a station more work than it can do, make its closed jobs wait longer there."""
+    is_closed, busy = sn.njobs < inf, tput[station] * sn.means[station]
+    if busy.sum() > sn.peak_speed(station):
+        slowing = busy[is_closed].sum() / (sn.peak_speed(station) - busy[~is_closed].sum())
+        through = np.bincount(sn.chain_of, tput[station] * (busy > 0))[sn.chain_of]
+        slowed, jobs = is_closed & (through > 0), sn.chain_jobs[sn.chain_of]
+        respt[station, slowed] += (slowing - 1) * (busy > 0)[slowed] * jobs[slowed] / through[slowed]
+        tput[:, slowed] /= slowing
 
 
 def _burst_delays(sn: NetworkStruct, flow: Floats) -> Floats:
     """[M, K, K] the factor by which uneven arrivals add to the time that open jobs in service cost others."""
     is_open = sn.njobs == inf
-    scv = arrival_variability(sn, flow) if is_open.any() else np.ones(sn.nstations)
+    scv = arrival_variability(sn, flow, stays_of(sn, flow)) if flow.any() else np.ones(sn.nstations)
     return (scv[:, None, None] - 1) / 2 * np.outer(is_open, is_open)
 
 

@@ -1,139 +1,37 @@
-"""Open networks without product form, station by station, in the manner of Whitt's QNA (1983).
-
-All the visits that a job pays to a station in a row count as one stay, which makes feedback exact.
-"""
+"""Open networks without product form, solved station by station."""
 
 from __future__ import annotations
 
 import math
-from functools import cached_property
 from math import inf
 
 import numpy as np
 
+from pyline.api import qsys
 from pyline.api.pfqn.approximate import chance_to_wait
 from pyline.api.pfqn.mixed import fold_open_load
 from pyline.api.pfqn.network import ClosedNetwork, Solution
 from pyline.checks import Floats
-from pyline.distributions import MAP, PH, Distribution, Exp, Markovian, Replayer
-from pyline.model import NetworkStruct, RoutingStrategy
+from pyline.distributions import Det, Erlang, Exp, Replayer
+from pyline.model import NetworkStruct
 from pyline.model.compiler import is_exponential
 from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.struct import Feature
-from pyline.numerics.fixed_point import fixed_point
 from pyline.solvers.analytic import single_queue
-from pyline.solvers.analytic.product_form import is_symmetric, queue_stations, speed_table
-from pyline.solvers.analytic.rules import LARGEST_SCV, ranks, rounds_needed, station_rules, takes_turns
-from pyline.solvers.analytic.traffic import Moves, throttled_flows
+from pyline.solvers.analytic.product_form import is_symmetric, speed_table
+from pyline.solvers.analytic.rules import (
+    LARGEST_SCV,
+    SIZE_BASED,
+    ranks,
+    rounds_needed,
+    size_based_refusal,
+    station_rules,
+    takes_turns,
+)
+from pyline.solvers.analytic.streams import Stay, arrival_variability, is_correlated, stays_of
+from pyline.solvers.analytic.traffic import throttled_flows
 
 _MAX_FED_BACK_CLASSES = 30
-_LARGEST_PASSED_SCV = 1e4
-
-
-def _is_correlated(law: Distribution) -> bool:
-    return isinstance(law, MAP) and not law.is_renewal
-
-
-def long_run_scv(law: Distribution) -> float:
-    return law.idc if isinstance(law, MAP) else min(law.scv, LARGEST_SCV)
-
-
-class Stay:
-    """The work that a job brings to a station before it goes elsewhere. Arrays cover its `classes`."""
-
-    def __init__(self, sn: NetworkStruct, station: int, flow: Floats) -> None:
-        self.classes = np.flatnonzero(flow[station])
-        self.flow, self.means = flow[station, self.classes], sn.means[station, self.classes]
-        self.laws = [sn.laws[station, r] for r in self.classes]
-        onward = [sn.station_routes[station, r] for r in self.classes]
-        self.feedback = np.array([[routes.get((station, s), 0.0) for s in self.classes] for routes in onward])
-        self.entering = np.maximum(self.flow - self.flow @ self.feedback, 0)
-        self.work_left = np.linalg.solve(np.eye(len(self.flow)) - self.feedback, self.means)
-        self.load, self.rate = float(self.flow @ self.means), float(self.entering.sum())
-        self.mean = self.load / self.rate
-        squares = self.means**2 * (1 + np.array([long_run_scv(law) for law in self.laws]))
-        second = self.flow @ (squares + 2 * self.means * (self.work_left - self.means)) / self.rate
-        self.scv = max(second / self.mean**2 - 1, 0.0) if self.load else 0.0
-
-    @cached_property
-    def law(self) -> Distribution | None:
-        """The law of a whole stay's work, if it is known."""
-        if len(self.laws) == 1 and not self.feedback.any():
-            return self.laws[0]
-        if len(self.laws) == 1 and is_exponential(self.laws[0]):
-            return Exp(1 / self.mean)
-        parts = [law for law in self.laws if isinstance(law, Markovian) and law.is_renewal]
-        if (
-            len(parts) < len(self.laws)
-            or sum(law.number_of_phases for law in parts) > single_queue.MAX_PHASES
-        ):
-            return None
-        blocks = [
-            [
-                np.outer(a.exit_rates, b.alpha) * self.feedback[r, s] + (a.D0 if r == s else 0)
-                for s, b in enumerate(parts)
-            ]
-            for r, a in enumerate(parts)
-        ]
-        start = [law.alpha * rate / self.rate for law, rate in zip(parts, self.entering, strict=True)]
-        return PH(np.concatenate(start), np.block(blocks))
-
-
-def _turn_takers(sn: NetworkStruct, origins: Floats) -> np.ndarray:
-    """Whether the jobs that leave each of these (station, class) pairs are dealt out by round robin."""
-
-    def deals(place: tuple[int, int]) -> bool:
-        route = sn.routes.get(place)
-        if route is None or route.strategy is not RoutingStrategy.PROB:
-            return route is not None
-        return (
-            len(route.targets) == 1
-            and sn.node_to_station[route.targets[0][0]] < 0
-            and deals(route.targets[0])
-        )
-
-    if Feature.ROUND_ROBIN not in sn.features:
-        return np.zeros(len(origins), dtype=bool)
-    return np.array([deals((sn.station_to_node[i], r)) for i, r in origins.tolist()])
-
-
-def arrival_variability(sn: NetworkStruct, flow: Floats, stays: dict[int, Stay] | None = None) -> Floats:
-    """Estimate the SCV of the times between arrivals of open jobs at each station, from elsewhere."""
-    queues, moves, count = queue_stations(sn), Moves(sn), sn.nstations
-    stays = {i: Stay(sn, i, flow) for i in queues if flow[i].any()} if stays is None else stays
-    # Departures vary as arrivals do while a station is idle, and as its service does while it is busy.
-    use, own = np.zeros(count), np.zeros(count)
-    for i, stay in stays.items():
-        use[i] = min(stay.load / sn.peak_speed(i), 1)
-        if takes_turns(DISCIPLINES[sn.sched[i]]):
-            own[i] = use[i] ** 2 * (min(stay.scv, _LARGEST_PASSED_SCV) - 1) / math.sqrt(sn.nservers[i])
-    amounts = flow.ravel()[moves.origin] * moves.chance * (moves.station != moves.next_station)
-    leaving = flow.sum(axis=1) - np.bincount(
-        moves.station, flow.ravel()[moves.origin] * moves.chance - amounts, count
-    )
-    # A stream joins two stations, except that each class of a Source has its own.
-    from_source = sn.is_source[moves.station]
-    keys = np.column_stack([moves.station, np.where(from_source, moves.jobclass, 0), moves.next_station])
-    streams, position = np.unique(keys[amounts > 0], axis=0, return_inverse=True)
-    origin, source_class, target = streams.T
-    rate = np.bincount(position.ravel(), amounts[amounts > 0])
-    dealt = amounts * _turn_takers(sn, np.column_stack([moves.station, moves.jobclass]))
-    dealt = np.bincount(position.ravel(), dealt[amounts > 0]) / rate
-    split = rate / np.where(sn.is_source[origin], flow[origin, source_class], leaving[origin])
-    emitted = [
-        min(long_run_scv(sn.laws[i, r]), _LARGEST_PASSED_SCV) - 1 if sn.is_source[i] else own[i]
-        for i, r in zip(origin.tolist(), source_class.tolist(), strict=True)
-    ]
-    share = rate / np.bincount(target, rate, count)[target]
-    sources_alike = 1 / np.maximum(np.bincount(target, share**2, count), 1e-300)
-    weight = share / (1 + 4 * (1 - use) ** 2 * (sources_alike - 1))[target]  # merged streams near Poisson
-    fixed = np.bincount(target, weight * (split * emitted - dealt * (1 - split)), count)
-    passed = weight * split * (1 - use[origin] ** 2)
-
-    def step(excess: Floats) -> Floats:
-        return (fixed + np.bincount(target, passed * excess[0, origin], count))[None]
-
-    return np.maximum(1 + fixed_point(step, fixed[None], 1e-9, 100_000, "arrival variability")[0][0], 0)
 
 
 class _Queue:
@@ -192,7 +90,7 @@ class _Queue:
     def wait(self, arrival_scv: float) -> single_queue.Wait:
         """Return the mean wait of whole stays under FCFS, which sets the scale of all delays."""
         stay, found = self.stay, None
-        is_independent = not any(_is_correlated(law) or isinstance(law, Replayer) for law in stay.laws)
+        is_independent = not any(is_correlated(law) or isinstance(law, Replayer) for law in stay.laws)
         is_alike = self.is_memoryless and not stay.feedback.any() and not np.ptp(stay.means)
         if self.is_poisson and (is_alike or (self.servers == 1 and is_independent)):
             return single_queue.Wait(
@@ -211,11 +109,13 @@ class _Queue:
         stay, sn, is_single = self.stay, self.sn, len(self.stay.flow) == 1
         if not stay.load:
             return np.zeros(len(stay.flow)), True
+        if sn.sched[self.station] in SIZE_BASED:
+            return self.size_based_delays(saturated)
         if saturated.any():
             return self.poisson_delays(saturated), self.is_fed and is_single
         if self.station in sn.load_dependence:
             return self.load_dependent_delays(), False
-        is_independent = not any(map(_is_correlated, stay.laws))
+        is_independent = not any(map(is_correlated, stay.laws))
         if self.is_poisson and is_independent and is_symmetric(sn, self.station):
             return self.poisson_delays(saturated), True
         wait, is_fed_back = self.wait(arrival_scv), bool(stay.feedback.any())
@@ -248,6 +148,16 @@ class _Queue:
             return self.never_interrupts or is_first_come
         return self.is_memoryless and self.discipline.sharing is Sharing.JOB_WEIGHTS and not self.has_levels
 
+    def size_based_delays(self, saturated: np.ndarray) -> tuple[Floats, bool]:
+        """The formulas take two moments, and are exact for Erlang and constant sizes."""
+        sn, stay = self.sn, self.stay
+        scvs = np.array([law.scv for law in stay.laws])
+        is_simple = self.is_poisson and self.servers == 1 and self.station not in sn.load_dependence
+        if not is_simple or saturated.any() or stay.feedback.any() or not stay.means.all() or inf in scvs:
+            raise size_based_refusal(sn, self.station)
+        times, _ = getattr(qsys, SIZE_BASED[sn.sched[self.station]])(stay.flow, 1 / stay.means, np.sqrt(scvs))
+        return times - stay.means, all(isinstance(law, (Exp, Erlang, Det)) for law in stay.laws)
+
     def load_dependent_delays(self) -> Floats:
         nobody = np.zeros(0, dtype=np.int64)
         network = ClosedNetwork(
@@ -261,7 +171,7 @@ def solve_open(sn: NetworkStruct) -> tuple[Floats, Floats, Floats, bool]:
     """Return [M, K] queue lengths, throughputs and arrival rates, and whether all are exact."""
     offered, tput, saturated = throttled_flows(sn)
     flow = np.where(saturated, np.maximum(tput, 1e-200 * offered), tput)  # a starved class still comes
-    stays = {i: Stay(sn, i, flow) for i in queue_stations(sn) if flow[i].any()}
+    stays = stays_of(sn, flow)
     variability = arrival_variability(sn, flow, stays)
     feeders: dict[int, dict[tuple[int, int], float]] = {i: {} for i in stays}
     for pair, targets in sn.station_routes.items():

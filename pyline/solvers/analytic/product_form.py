@@ -17,6 +17,7 @@ from pyline.model.compiler import is_exponential
 from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.struct import Feature
 
+BLIND_TO_SIZE = (Order.OLDEST, Order.NEWEST, Order.RANDOM, Order.SHORTEST_MEAN, Order.LONGEST_MEAN)
 MAX_SERVERS = 10_000_000
 _NEVER_PRODUCT_FORM = (Feature.ROUND_ROBIN, Feature.REDUCIBLE_ROUTING, Feature.MAP_SERVICE)
 _BURSTY = (Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.GENERAL_ARRIVALS)
@@ -80,6 +81,8 @@ def _station_objection(sn: NetworkStruct, station: int) -> str | None:
         return None
     if discipline.sharing is not Sharing.NONE or len(sn.priority_levels(station)) > 1:
         return f"unequal classes under {name}"
+    if discipline.order not in BLIND_TO_SIZE:
+        return f"{name} scheduling"
     if not all(map(is_exponential, laws)):
         return f"non-exponential service under {name}"
     if not all(math.isclose(law.mean, laws[0].mean, rel_tol=1e-12) for law in laws):

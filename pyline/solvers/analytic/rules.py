@@ -11,16 +11,22 @@ import numpy as np
 from pyline.api.pfqn.approximate import Rules
 from pyline.checks import Floats
 from pyline.errors import UnsupportedError
-from pyline.model import NetworkStruct
+from pyline.model import NetworkStruct, SchedStrategy
 from pyline.model.disciplines import DISCIPLINES, Discipline, Order, Preemption, Sharing
-from pyline.solvers.analytic.product_form import is_symmetric
+from pyline.solvers.analytic.product_form import BLIND_TO_SIZE, is_symmetric, queue_stations
 
-_BLIND_TO_SIZE = (Order.OLDEST, Order.NEWEST, Order.RANDOM, Order.SHORTEST_MEAN, Order.LONGEST_MEAN)
 STRATEGIES = frozenset(
     strategy
     for strategy, discipline in DISCIPLINES.items()
-    if discipline.order in _BLIND_TO_SIZE and discipline.preemption is not Preemption.RESAMPLE
+    if discipline.order in BLIND_TO_SIZE and discipline.preemption is not Preemption.RESAMPLE
 )
+SIZE_BASED = {
+    SchedStrategy.SRPT: "qsys_mg1_srpt",
+    SchedStrategy.PSJF: "qsys_mg1_psjf",
+    SchedStrategy.FB: "qsys_mg1_fb",
+    SchedStrategy.LAS: "qsys_mg1_fb",
+    SchedStrategy.LRPT: "qsys_mg1_lrpt",
+}
 LARGEST_SCV = 1e100  # stands for an infinite variance, since 0 times infinity is undefined
 
 
@@ -39,7 +45,18 @@ def ranks(sn: NetworkStruct, station: int) -> Floats:
     return rank
 
 
-def check_load_dependence(sn: NetworkStruct) -> None:
+def size_based_refusal(sn: NetworkStruct, station: int) -> UnsupportedError:
+    return UnsupportedError(
+        f"MVA handles {sn.sched[station].name} {sn.where(station)} only as a stable, open M/G/1 queue "
+        "that a Source feeds; LDES takes any"
+    )
+
+
+def check_combinations(sn: NetworkStruct, is_open: bool) -> None:
+    """Refuse what the approximations cannot combine."""
+    for station in () if is_open else queue_stations(sn):
+        if sn.sched[station] in SIZE_BASED:
+            raise size_based_refusal(sn, station)
     for station in sn.load_dependence:
         is_weighted = DISCIPLINES[sn.sched[station]].sharing in (Sharing.JOB_WEIGHTS, Sharing.CLASS_WEIGHTS)
         if (is_weighted or ranks(sn, station).any()) and not is_symmetric(sn, station):

@@ -16,8 +16,8 @@ from pyline.checks import Floats
 from pyline.lazy import linalg, special
 from pyline.model import NetworkStruct
 from pyline.numerics.fixed_point import fixed_point
-from pyline.solvers.analytic.open import long_run_scv
 from pyline.solvers.analytic.product_form import most_jobs, open_flows, queue_stations, speed_table
+from pyline.solvers.analytic.streams import LARGEST_PASSED_SCV, long_run_scv
 from pyline.solvers.analytic.traffic import Moves
 from pyline.solvers.fluid.sharing import Servers, served_by_delay
 
@@ -91,7 +91,7 @@ class Closure(Equilibrium):
         self.routing, self.scv = self._routing(), np.ones(self.means.shape)
         for (i, r), law in sn.laws.items():
             if sn.is_source[i] or (i in self.queues and self.servers.in_turn[i]):
-                self.scv[i, r] = min(long_run_scv(law), 1e4)
+                self.scv[i, r] = min(long_run_scv(law), LARGEST_PASSED_SCV)
 
     def _routing(self) -> Floats:
         """Chances of going from each pair with a law (rows) to each place that holds jobs (columns)."""
