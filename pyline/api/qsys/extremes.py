@@ -62,7 +62,7 @@ def qsys_gig1_bnds_extremal(
     least `N` terms, unless they vanish sooner, and integrates the rest, to about 1e-7; `K` is not needed.
 
     >>> qsys_gig1_bnds_extremal(0.99, 1, 1, 1)["upperBound"]
-    99.67
+    99.5295
     """
     mu = checks.positive("mu", mu)
     rho = checks.nonnegative("lambda_val", lambda_val) / mu

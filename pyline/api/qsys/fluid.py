@@ -26,9 +26,15 @@ def _resolved(function: Function, name: str, edges: list[float]) -> Piecewise:
     return fit(function, np.unique(edges), allowed, name, spread(edges[0], edges[-1], 4096))
 
 
+def _continued(rate: Piecewise, level: float) -> Piecewise:
+    """Let arrivals go on after the horizon, so that the head of the queue passes it smoothly."""
+    constant = np.eye(len(rate.coefficients), 1) * level
+    return Piecewise(np.append(rate.edges, 2 * rate.edges[-1]), np.hstack([rate.coefficients, constant]))
+
+
 def _stretches(model: FluidModel, times: Floats) -> Floats:
     """Cut time at the grid and wherever a function may jump; return rows of (start, duration, rise)."""
-    knots = np.unique(np.concatenate([times, *(function.edges for function in model[:3])]).clip(0))
+    knots = np.unique(np.concatenate([times, *(function.edges for function in model[:3])]).clip(0, times[-1]))
     rises = model.staffing.jumps(inf)
     jumps = np.flatnonzero(rises > 1e-9 * np.abs(model.staffing.coefficients[0]))
     instants = np.column_stack([model.staffing.edges[jumps], np.zeros(jumps.size), rises[jumps]])
@@ -39,8 +45,12 @@ def _stretches(model: FluidModel, times: Floats) -> Floats:
 def _solve(model: FluidModel, times: Floats, busy: float, wait: float) -> tuple[Floats, Floats, Floats]:
     """Return, at each time, the fluid in service, the wait of the head, and the wait of a new arrival."""
     model = FluidModel(*(Piecewise(*map(np.ascontiguousarray, function)) for function in model))
-    stretches, state, entries = _stretches(model, times), np.array([busy, -wait]), np.full(times.size, nan)
-    path = [state[None].copy()]
+    stretches, state, entries = (
+        _stretches(model, times),
+        np.array([busy, -wait, 0.0]),
+        np.full(times.size, nan),
+    )
+    path = [state[None, :2].copy()]
     for first in range(0, len(stretches), _CHUNK):
         path.append(march(model, stretches[first : first + _CHUNK], state, times, entries))
     end, length = times[-1], times[1]
@@ -90,7 +100,7 @@ def qsys_gtmtst_fluid(
     Results are on the grid `times`, whose step `dt` does not affect their accuracy of about 1e-6: `B` in service,
     `Q` waiting, their sum `X`, the wait `w` of the head, the rates `sigma` of completion and `alpha` of
     abandonment, `regime` (1 in overload), `utilization`, `arrivalRate`, `staffing` and `capacityRate` (s' + s mu).
-    `v` is the wait of a patient arrival, interpolated, with staffing and service after `T` held as at `T`.
+    `v` is the wait of a patient arrival, with staffing and service after `T` held as at `T`.
     `patiencePdf` is not needed.
 
     >>> qsys_gtmtst_fluid(lambda t: 2.0 * (t < 5), 1, 1, lambda x: np.exp(-x), 10)["X"][-1].item()
@@ -119,7 +129,7 @@ def qsys_gtmtst_fluid(
     ages = np.append(0, 2 * (T + wait) * 4.0 ** np.arange(-6, 1))
     patience = fit_survival(survival("patienceCcdf", patienceCcdf), ages, "patienceCcdf")
     model = FluidModel(
-        rate.antiderivative(),
+        _continued(rate, servers[-1] * speeds[-1]).antiderivative(),
         _resolved(staffing, "sFun", [0.0, T]),
         _resolved(service_rate, "muFun", [0.0, T]),
         patience,

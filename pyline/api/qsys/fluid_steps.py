@@ -12,7 +12,7 @@ from pyline.checks import Floats
 from pyline.jit import cold, kernel
 from pyline.numerics.piecewise import Piecewise
 
-_TOLERANCE = 1e-8
+_TOLERANCE = 3e-8
 _SHORTEST = 1e-11  # of a stretch: a step this short is accepted as it is, since it straddles a jump
 
 
@@ -32,13 +32,20 @@ class Stretch(NamedTuple):
 
 
 @cold
-def _at(function: Piecewise, x: float) -> float:
-    """Evaluate, holding the function constant outside its edges."""
-    edges, low, high = function.edges, 0, function.edges.size - 1
+def _last_edge(edges: Floats, x: float) -> int:
+    low, high = 0, edges.size
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if edges[middle] <= x else (low, middle)
-    y = min(max(2 * (x - edges[low]) / (edges[high] - edges[low]) - 1, -1.0), 1.0)
+    return low
+
+
+@cold
+def _at(function: Piecewise, x: float) -> float:
+    """Evaluate, holding the function constant outside its edges."""
+    edges = function.edges
+    low = min(_last_edge(edges, x), edges.size - 2)
+    y = min(max(2 * (x - edges[low]) / (edges[low + 1] - edges[low]) - 1, -1.0), 1.0)
     total = 0.0
     for power in range(function.coefficients.shape[0] - 1, -1, -1):
         total = total * y + function.coefficients[power, low]
@@ -97,39 +104,84 @@ def _extrapolate(one: float, two: float, three: float) -> tuple[float, float]:
     return three + 2 * (three - two) + correction, abs(correction)
 
 
+@cold
+def _regime(model: FluidModel, time: float, busy: float, head: float) -> int:
+    """A number that changes wherever the solution has a kink."""
+    if time - head <= 1e-14 * time:
+        return -1
+    draining = busy > _at(model.staffing, time - 1e-14 * time) * (1 + 1e-9)
+    return -2 if draining else _last_edge(model.arrived.edges, head)
+
+
+@cold
+def _step(
+    model: FluidModel, stretch: Stretch, done: float, share: float, busy: float, head: float
+) -> tuple[float, float, float]:
+    """Return the state after the next `share` of a stretch, and its error over the tolerance."""
+    busy_1, head_1 = _euler(model, stretch, done, share, 1, busy, head)
+    busy_2, head_2 = _euler(model, stretch, done, share, 2, busy, head)
+    busy_3, head_3 = _euler(model, stretch, done, share, 3, busy, head)
+    new_busy, busy_error = _extrapolate(busy_1, busy_2, busy_3)
+    new_head, head_error = _extrapolate(head_1, head_2, head_3)
+    time = stretch.start + stretch.duration * (done + share)
+    busy_scale = busy_3 + 1e-6 * _at(model.staffing, time)
+    head_scale = time - head_3 + 0.1 / _at(model.service_rate, time) + 1e-5 * time
+    error = max(busy_error / busy_scale, head_error / head_scale) / _TOLERANCE
+    length = stretch.duration * share
+    if _regime(model, time - length, busy, head) != _regime(model, time, busy_3, head_3):
+        error = max(error, (length / head_scale) ** 2 / _TOLERANCE)  # the estimate cannot see a kink
+    if error > 1:
+        return busy_3, head_3, error
+    return new_busy, time if time - head_3 <= 1e-14 * time else min(max(new_head, head), time), error
+
+
+@cold
+def _entry_time(
+    model: FluidModel,
+    stretch: Stretch,
+    done: float,
+    share: float,
+    busy: float,
+    head: float,
+    new_head: float,
+    arrival: float,
+) -> float:
+    """Return when, within a step, the head passes an arrival time: a linear guess, then secant corrections."""
+    low, high, early, late = 0.0, share, head, new_head
+    for _ in range(4):
+        part = low + (high - low) * (arrival - early) / (late - early)
+        reached = _step(model, stretch, done, part, busy, head)[1]
+        part_next = min(max(part + (arrival - reached) * (high - low) / (late - early), low), high)
+        if abs(reached - arrival) <= 1e-4 * (new_head - head):
+            break
+        low, early, high, late = (
+            (part, reached, high, late) if reached < arrival else (low, early, part, reached)
+        )
+    return stretch.start + stretch.duration * (done + part_next)
+
+
 @kernel
 def march(model: FluidModel, stretches: Floats, state: Floats, times: Floats, entries: Floats) -> Floats:
     """Cross the rows of `stretches`, and return the busy fluid and the head after each.
 
-    `state` holds both and is updated. `entries` gets the time at which an arrival at each of `times` is served.
+    `entries` gets the time at which an arrival at each of `times` is served. `state`, which is updated,
+    holds the busy fluid, the head and the number of entries that are known.
     """
     path = np.empty((len(stretches), 2))
-    busy, head = state[0], state[1]
-    served = np.searchsorted(times, head)
+    busy, head, served = state[0], state[1], int(state[2])
     for row in range(len(stretches)):
         stretch = Stretch(stretches[row, 0], stretches[row, 1], stretches[row, 2])
-        servers, service_rate = _at(model.staffing, stretch.start), _at(model.service_rate, stretch.start)
         done, share = 0.0, 1.0
         while done < 1:
             share = min(share, 1 - done)
-            busy_1, head_1 = _euler(model, stretch, done, share, 1, busy, head)
-            busy_2, head_2 = _euler(model, stretch, done, share, 2, busy, head)
-            busy_3, head_3 = _euler(model, stretch, done, share, 3, busy, head)
-            new_busy, busy_error = _extrapolate(busy_1, busy_2, busy_3)
-            new_head, head_error = _extrapolate(head_1, head_2, head_3)
-            before = stretch.start + stretch.duration * done
-            after = before + stretch.duration * share
-            head_scale = after - head_3 + 1 / service_rate + 1e-5 * after
-            error = max(busy_error / (busy_3 + 1e-6 * servers), head_error / head_scale) / _TOLERANCE
+            new_busy, new_head, error = _step(model, stretch, done, share, busy, head)
             if error <= 1 or share <= _SHORTEST:
-                if error > 1 or abs(new_head - head_3) > head_3 - head:
-                    new_head = head_3
-                new_head = min(new_head, after) if head_3 < after - 1e-14 * after else max(after, head_3)
                 while served < times.size and times[served] < new_head:
-                    entries[served] = before + (after - before) * (times[served] - head) / (new_head - head)
+                    arrival = max(times[served], head)
+                    entries[served] = _entry_time(model, stretch, done, share, busy, head, new_head, arrival)
                     served += 1
-                busy, head, done = new_busy if error <= 1 else busy_3, new_head, done + share
+                busy, head, done = new_busy, new_head, done + share
             share = max(share * min(max(0.8 / (error + 1e-9) ** (1 / 3), 0.1), 4.0), _SHORTEST)
         path[row, 0], path[row, 1] = busy, head
-    state[0], state[1] = busy, head
+    state[0], state[1], state[2] = busy, head, served
     return path

@@ -1,0 +1,66 @@
+"""Calling a formula in LINE's jar and under its Java name in pyline, with the same arguments."""
+
+import functools
+import inspect
+
+from conformance.qsys.catalogue import CATALOGUE
+from conformance.qsys.comparisons import SEEDS, worst_by_field
+from pyline.api import qsys
+from pyline.jline.api import qsys as java_names
+
+OLD_JAR = "jar-2.0.40"
+IN_OLD_JAR = [
+    *("qsys_mm1", "qsys_mmk", "qsys_mg1", "qsys_gm1", "qsys_gig1_ubnd_kingman"),
+    *(f"qsys_gig1_approx_{name}" for name in ("allencunneen", "heyman", "klb", "kobayashi", "marchal")),
+    *("qsys_gigk_approx", "qsys_gigk_approx_kingman"),
+]
+# The other formulas of a newer jar whose arguments are all numbers.
+IN_NEWER_JARS = [
+    *("qsys_mmck", "qsys_mm1k_loss", "qsys_mg1k_loss_mgs", "qsys_gg1", "qsys_mmk_qed", "qsys_gig1_lbnd"),
+    *("qsys_gig1_approx_myskja", "qsys_gigk_approx_cosmetatos", "qsys_gig1_rqt", "qsys_gigk_rqt"),
+]
+WRONG_FIELDS = {"qsys_gig1_approx_marchal": ("W", "rho"), "qsys_gig1_approx_kobayashi": ("W",)}
+WRONG_IN_OLD_JAR = WRONG_FIELDS | {"qsys_gig1_ubnd_kingman": ("W", "rho")}
+
+
+def newer_class(jar, name):
+    return jar.find_class(f"jline.api.qsys.{name.capitalize()}")
+
+
+def their_method(jar, name):
+    """Return the jar's static method, or None if it lacks the formula."""
+    return getattr(
+        newer_class(jar, name) or jar.find_class(f"jline.api.QSYS.{name.capitalize()}Kt"), name, None
+    )
+
+
+def our_method(name):
+    return getattr(getattr(java_names, name.capitalize()), name)
+
+
+def java_arguments(name, seed):
+    """The catalogue's arguments in order, with at most 12 servers: the old jar's factorials overflow above."""
+    arguments = CATALOGUE[name].arguments(seed)
+    if arguments.get("k", 0) > 12:
+        arguments |= {"lambda_val": arguments["lambda_val"] * 12 / arguments["k"], "k": 12}
+    return [arguments[key] for key in inspect.signature(getattr(qsys, name)).parameters if key in arguments]
+
+
+def fields_of(result):
+    """The numbers in a Java result or in ours."""
+    if hasattr(result, "keySet"):
+        return {str(key): float(result.get(key)) for key in result.keySet()}
+    if hasattr(result, "__len__"):
+        return dict(enumerate(map(float, result)))
+    names = ("W", "rho", "meanQueueLength", "meanWaitingTime", "throughput", "lossProbability")
+    return {name: float(getattr(result, name)) for name in names if hasattr(result, name)}
+
+
+@functools.cache
+def against_jar(jar, name):
+    """Return the worst distance in each field that is meant to agree."""
+    calls = [java_arguments(name, seed) for seed in SEEDS]
+    methods = our_method(name), their_method(jar, name)
+    worst = worst_by_field([fields_of(method(*arguments)) for method in methods] for arguments in calls)
+    wrong = (WRONG_FIELDS if newer_class(jar, name) else WRONG_IN_OLD_JAR).get(name, ())
+    return {field: error for field, error in worst.items() if field not in wrong}

@@ -1,0 +1,1 @@
+"""The counterpart of the Java package `jline.api`."""
