@@ -21,6 +21,7 @@ from pyline.sim.populations.tables import UNIT
 _RTOL = 1e-10
 _DEPTH = 1e-15  # amounts keep their relative accuracy down to this share of the smallest initial one
 _INSTANT = 1e-10  # as a share of the run: how quickly the last of a reactant is used up
+_SUDDEN = 1e9  # an amount explodes if it doubles this many times faster than the time so far
 _SAMPLES = np.linspace(0, 1, 17)  # of each step, for its integral and its maximum
 
 
@@ -155,9 +156,10 @@ def solve(network: Compiled, initial: Floats, grid: Floats, warmup: float) -> Me
             on_step=watcher,
         )
     except ToleranceError:
-        if watcher.latest.max() < 1e3 * sizes.max():
+        slopes = equations.slopes(watcher.time, watcher.latest)
+        if slopes.max() * watcher.time <= _SUDDEN * watcher.latest[slopes.argmax()]:
             raise
-        name = network.species[watcher.latest.argmax()]
+        name = network.species[slopes.argmax()]
         raise ExplosionError(
             f"the mean field explodes: {name} grows without bound near time {watcher.time:.6g}"
         ) from None

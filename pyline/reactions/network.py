@@ -122,7 +122,7 @@ class ReactionNetwork:
         method
             "nrm" (the Next Reaction Method), "direct", or "auto" for the quickest. All are exact.
         max_count, max_events
-            A count above `max_count` (by default, the initial total plus 100 million) raises `ExplosionError`.
+            A count above `max_count` (by default, the initial total + 1e8) raises `ExplosionError`.
             A replication with more than `max_events` events raises `LimitError`.
         workers, executor
             The number of threads, or any executor or Dask client. Results do not depend on either.

@@ -90,7 +90,7 @@ class Replications:
         return self._by_time(half_width(self.paths, _confidence(confidence)))
 
     def summary(self, confidence: float = 0.95) -> pd.DataFrame:
-        """The mean and Student-t interval of `final`, `time_average` and `maximum`, by measure and species."""
+        """The mean and Student-t interval of `final`, `time_average` and `maximum`, for each species."""
         measures = ["final", "time_average", "maximum"]
         values = np.hstack([getattr(self._outcomes, measure) for measure in measures])
         mean, width = values.mean(axis=0), half_width(values, _confidence(confidence))

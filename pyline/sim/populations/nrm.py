@@ -1,4 +1,4 @@
-"""The Next Reaction Method, on the clocks that SSA uses. An event costs the logarithm of the network's size."""
+"""The Next Reaction Method, on the clocks that SSA uses."""
 
 from math import inf
 from typing import Any, NamedTuple

@@ -18,7 +18,8 @@ from pyline.sim.runs import Pacer
 METHODS = ("auto", "nrm", "direct")
 MAX_DIRECT_REACTIONS = 1000
 _DIRECT_UP_TO = 30  # reactions; one with a program counts as six
-_FIRST_SPELL, _LONGEST_SPELL = 1 << 12, 1 << 20  # events before thinning is tried, or tried again
+# Events before thinning is tried. The spell doubles whenever thinning gives up.
+_FIRST_SPELL, _SPELL_PER_REACTION, _LONGEST_SPELL = 1 << 12, 8, 1 << 20
 
 
 class Halted(Exception):
@@ -46,7 +47,7 @@ class Experiment:
         span: tuple[float, float],
         limits: tuple[float, float],
     ) -> None:
-        """Averages and maxima cover `span`, from the warm-up to the end. `limits` are on counts and events."""
+        """`span` runs from the warm-up to the end, and `limits` are on counts and on events."""
         self.model, self.initial, self.grid = model, initial, grid
         self.warmup, self.end = span
         self.max_count, self.max_events = limits
@@ -86,7 +87,9 @@ class PopulationRun:
         self.model = experiment.model.starting_from(experiment.initial)
         self.path = np.empty((len(experiment.grid), len(experiment.initial)))
         self.events, self._status = 0, RUNNING
-        self._spell = _FIRST_SPELL + 8 * len(self.model.reactions) if experiment.thinning else inf
+        self._spell = (
+            _FIRST_SPELL + _SPELL_PER_REACTION * len(self.model.reactions) if experiment.thinning else inf
+        )
         self._hand_over(experiment.selector, self._spell)
 
     def _hand_over(self, selector: Direct | NextReaction | Thinning, events: float) -> None:

@@ -125,7 +125,7 @@ def _rate_law(reaction: Reaction, continuous: bool) -> RateLaw:
 
 
 def _as_mass_action(program: Sequence[Instruction], reactants: Mapping[int, int]) -> RateLaw | None:
-    """Recognise a product such as beta * S * I / N, which vanishes with its reactants and needs no program."""
+    """Recognise a product that vanishes with its reactants, such as beta * S * I / N."""
     rate, factors = 1.0, []
     for position, (operation, index, number) in enumerate(program):
         if position == 0 or operation == MULTIPLY:
