@@ -225,5 +225,9 @@ def test_times_that_cannot_be_used_are_named():
         solve(single_station("FCFS", [Exp(0.5)], [pl.Normal(1, 1)])[0]).avg()
     with pytest.raises(InputError, match="all 3 values"):
         solve(single_station("FCFS", [Exp(0.5)], [Replayer([1, 1, 1], loop=False)])[0]).avg()
+    model, queue = single_station("FCFS", [Exp(0.5)], [Exp(1)])
+    queue.set_patience(model.classes[0], NHPP([0, 1], [1]))
+    with pytest.raises(InputError, match=r"patience at node 'queue'.*NHPP"):
+        solve(model).avg()
     with pytest.raises(UnsupportedError, match=r"MAP service.*SRPT"):
         solve(single_station("SRPT", [Exp(0.5)], [pl.MMPP2(1, 4, 0.1, 0.3)])[0]).avg()

@@ -82,7 +82,7 @@ def _fill_pairs(sn: NetworkStruct, supply: Supply, cells: Rows) -> None:
     cells["station"], cells["closed"] = at, sn.njobs[classes] < inf
     cells["capacity"] = np.minimum(sn.classcap[at, classes], records.UNLIMITED)
     cells["law"] = [
-        supply.law(law, f"the {law.name} law {sn.where(*pair)}", may_end=sn.is_source[pair[0]])
+        supply.law(law, f"the {law.name} law {sn.where(*pair)}", of_arrivals=sn.is_source[pair[0]])
         for pair, law in sn.laws.items()
     ]
     cell_of = {pair: index for index, pair in enumerate(sn.laws)}

@@ -97,8 +97,8 @@ class Supply:
         self.table([inf])
         return law
 
-    def law(self, law: Distribution, label: str, may_end: bool = False) -> int:
-        """Add a law. It is an error to use up a trace that does not loop, unless it `may_end`."""
+    def law(self, law: Distribution, label: str, of_arrivals: bool = False) -> int:
+        """Add a law. A trace that does not loop may run out only if it is of arrivals, which then end."""
         if isinstance(law, Det):
             return self._add(CONSTANT, law.mean)
         if isinstance(law, Markovian) and law.number_of_phases == 1:
@@ -108,12 +108,14 @@ class Supply:
             table = self.table(_phase_table(law))
             return self._add(MODULATED, position=table, phases=law.number_of_phases, phase=phase)
         if isinstance(law, NHPP):
+            if not of_arrivals:
+                raise InputError(f"{label} is an NHPP, which describes arrivals and not durations")
             return self._buffered(_arrival_times(law, self._rng), label)
         if isinstance(law, Replayer):
             if law.loop:
                 return self._buffered(_replay(law.trace), label)
             index = self.listed(law.trace)
-            if not may_end:
+            if not of_arrivals:
                 self._finite[index] = f"{label} has used all {len(law.trace)} values of its trace"
             return index
         identity = _identity(law)
