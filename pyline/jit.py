@@ -41,7 +41,7 @@ hot = jitable(_nrt=False, forceinline=True)
 cold = jitable(_nrt=False)
 
 
-def record(**fields: str) -> np.dtype:
+def record(**fields: str | np.dtype) -> np.dtype:
     """The type of a table whose rows kernels read as `row.field`."""
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 

@@ -14,6 +14,7 @@ from pyline.sim.replications import generator, in_worker
 from pyline.sim.runs import COMPLETIONS, JOB_TIME, Pacer, Run, StartRun
 
 _SNAPSHOTS = 64  # of the totals, over a run; between one and two times this many while a run is extended
+_SAMPLES_PER_SNAPSHOT = 512  # a short run takes fewer
 _BATCHES = 20  # for the interval, over all replications
 _LEAST_WARMUP = 2 / _SNAPSHOTS
 _LEAST_SAMPLES_PER_PAIR = 1 << 15
@@ -72,7 +73,8 @@ class SteadyRun:
             pacer = Pacer(None if in_worker() else progress)
             least = _LEAST_SAMPLES_PER_PAIR * len(self.watched)
             length = self.samples if self.precision is None else min(least, self.samples)
-            marks = np.unique(np.linspace(0, length, _SNAPSHOTS + 1).astype(int))
+            snapshots = min(max(length // _SAMPLES_PER_SNAPSHOT, _BATCHES + 1), _SNAPSHOTS)
+            marks = np.unique(np.linspace(0, length, snapshots + 1).astype(int))
             times, totals = [run.now], [run.totals()]
 
             def extend(samples: int) -> None:
@@ -105,7 +107,7 @@ class SteadyRun:
         else:
             gaps = np.diff(clock)[:, None]
             jobs = np.diff(sums[:, JOB_TIME, self.watched], axis=0) / np.where(gaps > 0, gaps, np.inf)
-            first = max(warmup_length(jobs), int(_LEAST_WARMUP * last))
+            first = max(warmup_length(jobs), ceil(_LEAST_WARMUP * last))
         first = min(first, last - 1)
         if clock[last] == clock[first]:
             raise InputError(f"samples={samples} is too few: no time passed after the warm-up")
