@@ -3,6 +3,7 @@
 import contextlib
 import faulthandler
 import os
+from collections import Counter
 
 import pytest
 
@@ -30,3 +31,13 @@ def line(tmp_path_factory):
     """LINE 3.0.8.0; `line.call(function, *args)` runs a function in its process."""
     with contextlib.closing(LineProcess(tmp_path_factory.mktemp("line"))) as process:
         yield process
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Count the verdicts on the tables of LINE's example scripts."""
+    reports = terminalreporter.getreports("passed") + terminalreporter.getreports("failed")
+    verdicts = Counter(
+        value for report in reports for name, value in report.user_properties if name == "table"
+    )
+    for verdict, count in verdicts.most_common():
+        terminalreporter.write_line(f"{count:4} tables of LINE's examples: {verdict}")

@@ -19,7 +19,7 @@ class StationPlan:
 
 @dataclass
 class Plan:
-    """Class r has priority r and weight r + 1. Closed jobs start at station 0, where open jobs also arrive."""
+    """Class r has priority r and weight r + 1. Closed jobs start at station 0, and open jobs arrive there."""
 
     stations: list[StationPlan]
     routing: dict  # (station, class) -> {(station, class): probability}; the rest leaves

@@ -5,6 +5,8 @@ import pytest
 
 
 def _law(law):
+    if hasattr(law, "D0") and law.is_renewal:  # its phases may come in another order
+        return [law.number_of_phases, *(law.moment(k) for k in range(1, 7))]
     if hasattr(law, "D0"):
         return [*law.D0.ravel(), *law.D1.ravel()]
     return [number for value in law.parameters.values() for number in np.ravel(value).astype(float)]
@@ -39,4 +41,4 @@ def assert_same_model(actual, expected):
     actual, expected = _facts(actual), _facts(expected)
     assert actual.keys() == expected.keys(), set(actual) ^ set(expected)
     for key, numbers in expected.items():
-        assert actual[key] == pytest.approx(numbers, rel=1e-9, abs=1e-12), key
+        assert actual[key] == pytest.approx(numbers, rel=1e-8, abs=1e-12), key

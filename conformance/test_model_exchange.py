@@ -90,7 +90,7 @@ def test_builders_give_lines_models(line, tmp_path, name):
     assert_same_model(build(pyline), built_in_line(line, build, tmp_path))
 
 
-# LINE's own versions have routing that does not sum to 1, a second Source, no feedback, or need its trace file.
+# LINE's versions have routing that does not sum to 1, a second Source or no feedback, or need its trace file.
 MENDED = {"erlerl1", "erlerl1_reentrant", "mm1_multiclass", "mm1_feedback", "replayerm1"}
 
 

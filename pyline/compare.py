@@ -23,7 +23,7 @@ _MEASURES = ("QLen", "Util", "RespT", "Tput")
 
 @dataclass(frozen=True)
 class Comparison:
-    """`table` has a row for each station, class and measure; `agrees` tells whether all are within tolerance."""
+    """`table` has a row for each station, class and measure; `agrees` tells whether all rows pass."""
 
     solver: str
     method: str

@@ -11,14 +11,14 @@ FEATURES = {
         "Place Transition Mode TimingStrategy DepartureDiscipline load_pnml save_pnml pnml_load pnml_save"
     ),
     "layered networks": (
-        "LayeredNetwork LayeredNetworkGenerator Processor Task CacheTask FunctionTask SetupTask Entry ItemEntry "
-        "Activity ActivityPrecedence ActivityPrecedenceType CallType LN SolverLN SolverLNOptions LQNS SolverLQNS "
-        "LQNSOptions lqn2qn gallery_multitier gallery_multitier_storage gallery_lqn_basic gallery_lqn_random "
-        "gallery_lqn_workflows"
+        "LayeredNetwork LayeredNetworkGenerator Processor Task CacheTask FunctionTask SetupTask Entry "
+        "ItemEntry Activity ActivityPrecedence ActivityPrecedenceType CallType LN SolverLN SolverLNOptions "
+        "LQNS SolverLQNS LQNSOptions lqn2qn gallery_multitier gallery_multitier_storage gallery_lqn_basic "
+        "gallery_lqn_random gallery_lqn_workflows"
     ),
     "workflows": (
-        "Workflow WorkflowActivity WfCommonsLoader WfCommonsOptions AndFork AndJoin OrFork OrJoin Loop Serial "
-        "SerialSequence PrecedenceType"
+        "Workflow WorkflowActivity WfCommonsLoader WfCommonsOptions AndFork AndJoin OrFork OrJoin Loop "
+        "Serial SerialSequence PrecedenceType"
     ),
     "random environments": "Environment Ensemble ENV SolverENV SolverEnv gallery_renv_breakdown",
     "finite capacity regions": "Region gallery_fcr",
@@ -43,7 +43,9 @@ FEATURES = {
     "marked or batch arrivals": "BMAP BMMAPt MMAPt MPH MPHt MarkedMAP MarkedMMPP",
     "time-varying phase-type laws; NHPP gives time-varying arrivals": "MAPt PHt",
     "matrix-exponential laws": "ME CME RAP",
-    "such distribution": "DMAP MMDP MMDP2 MMPP Expolynomial MultivariateNormal Empirical EmpiricalCDF EmpiricalCdf",
+    "such distribution": (
+        "DMAP MMDP MMDP2 MMPP Expolynomial MultivariateNormal Empirical EmpiricalCDF EmpiricalCdf"
+    ),
     "classes for plain Markov chains": "MarkovChain MarkovProcess",
     "detailed states; init_from_marginal sets the jobs per class": "State",
     "export to JMT's files": "qn2jsimg",

@@ -4,6 +4,8 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -71,6 +73,14 @@ def _may_be_module(name: str) -> bool:
     return last.islower() and not last.startswith(tuple(f"{family}_" for family in _FORMULAS))
 
 
-def serve_line_solver() -> None:
-    """From now on, in this process, `line_solver` is pyline, even where LINE is installed."""
-    sys.meta_path.insert(0, _Finder())
+@contextmanager
+def line_solver_served() -> Iterator[None]:
+    """Within the block `line_solver` is pyline, even where LINE is installed."""
+    finder = _Finder()
+    sys.meta_path.insert(0, finder)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
+        for name in [name for name, module in list(sys.modules.items()) if type(module) is _StandIn]:
+            del sys.modules[name]

@@ -6,7 +6,7 @@ import sys
 import traceback
 from pathlib import Path
 
-from pyline.cli.line_imports import serve_line_solver
+from pyline.cli.line_imports import line_solver_served
 from pyline.errors import InputError, LineError
 
 
@@ -19,11 +19,11 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.script.is_file():
         raise InputError(f"cannot run {arguments.script}: there is no such file")
     script = arguments.script.resolve()
-    serve_line_solver()
     sys.argv = [str(script), *arguments.arguments]
     sys.path.insert(0, str(script.parent))  # as Python does, so that the script finds its siblings
     try:
-        runpy.run_path(str(script), run_name="__main__")
+        with line_solver_served():
+            runpy.run_path(str(script), run_name="__main__")
     except LineError as error:
         lines = [
             step.lineno for step in traceback.extract_tb(error.__traceback__) if step.filename == str(script)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from math import inf
 from numbers import Real
@@ -46,6 +46,11 @@ class Fields:
 
     def number(self, key: str, default: Any = _REQUIRED) -> Any:
         return self.take(key, Real, default)
+
+    def kind(self, known: Iterable[str]) -> str:
+        """Return the object's type, spelled as in `known` if it is one of those in any letter case."""
+        text = self.take("type", str).strip()
+        return next((name for name in known if name.lower() == text.lower()), text)
 
     def part(self, key: str, *, required: bool = False) -> Fields:
         """Return the object under `key`; an absent one is empty."""

@@ -60,7 +60,7 @@ def law_to_json(law: Distribution) -> dict[str, Any]:
 
 def law_from_json(fields: Fields, folder: Path) -> Distribution:
     """Read a law. A trace file's name may be relative to `folder`."""
-    kind = fields.take("type", str)
+    kind = fields.kind([*_PARAMETERS, "Replayer"])
     if kind == "Replayer":
         return _replayer(fields, folder)
     if kind not in _PARAMETERS:

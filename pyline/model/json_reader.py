@@ -66,7 +66,7 @@ def _read_document(content: Any, folder: Path) -> Network:
         raise InputError(f"pyline reads format {FORMAT!r} version {VERSION}, not {found!r} version {version}")
     fields = document.part("model", required=True) if not document.has("nodes") else document
     fields.where = "the model"
-    kind = fields.take("type", str)
+    kind = fields.kind(["Network"])
     if kind != "Network":
         raise UnsupportedError(f"pyline has no {kind} models; it reads the type 'Network'")
     model = _Reader(fields, folder).read()
@@ -122,7 +122,7 @@ class _Reader:
     def _add_node(self, fields: Fields) -> Node:
         name = fields.take("name", str)
         fields.where = f"node {name!r}"
-        kind = fields.take("type", str)
+        kind = fields.kind(_NODES)
         if kind not in _NODES:
             raise UnsupportedError(f"pyline has no {kind} nodes, as {name!r} is; it has {', '.join(_NODES)}")
         with fields.located():
@@ -136,7 +136,7 @@ class _Reader:
     def _add_class(self, fields: Fields) -> None:
         name = fields.take("name", str)
         fields.where = f"class {name!r}"
-        kind, priority = fields.take("type", str), fields.number("priority", 0)
+        kind, priority = fields.kind(["Open", *_CLOSED_CLASSES]), fields.number("priority", 0)
         with fields.located():
             if kind == "Open":
                 jobclass: JobClass = OpenClass(self.model, name, priority)

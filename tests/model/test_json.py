@@ -122,6 +122,13 @@ def test_errors_name_the_field(path, value, message):
         model_from_dict(changed(path, value))
 
 
+def test_words_may_be_in_any_letter_case():
+    text = STORED.read_text()
+    for word in ("Network", "Queue", "Closed", "Erlang", "HOL", "WRROBIN"):
+        text = text.replace(f'"{word}"', f'"{word.lower()}"')
+    assert model_to_dict(model_from_dict(json.loads(text))) == DOCUMENT
+
+
 def test_a_law_may_be_given_by_its_moments():
     law = {"type": "HyperExp", "fit": {"method": "fitMeanAndSCV", "mean": 2, "scv": 4}}
     service = model_from_dict(changed((*DESK, "service", "New"), law)).nodes[2].service("New")
@@ -157,7 +164,7 @@ def paths(content, prefix=()):
         yield from paths(content[key], (*prefix, key))
 
 
-WORDS = "New Admin Calls Break Done Infinity Queue Source ClassSwitch Exp MAP PH Zipf NHPP Closed JSQ PS type params"
+WORDS = "New Admin Calls Break Done Infinity Queue Source ClassSwitch Exp MAP PH Zipf NHPP Closed JSQ type"
 ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from([*WORDS.split(), "", 10**400]),
     lambda inner: (

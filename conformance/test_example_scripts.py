@@ -1,0 +1,71 @@
+"""LINE's example scripts run unchanged, and their models and tables stand comparison with LINE's."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pyline
+from conformance.differences import assert_agrees
+from conformance.extent import RUNS_ALL
+from conformance.line_process import line_examples
+from conformance.script_recorder import run_script
+from conformance.script_verdicts import Verdict, check_script
+from conformance.structs import assert_same_model
+
+_LINES = Path(__file__).with_name("example_scripts.txt").read_text().splitlines()
+SCRIPTS = {Path(name).stem: name for name in _LINES if not name.startswith("#")}
+SLICE = """
+    gallery_cqn gallery_hyphyp1_linear gallery_mmap1_multiclass test_gallery_erlm1 test_gallery_mm1_prio
+    test_gallery_merl1_reentrant test_gallery_mm1_ps_multiclass cl_closed cqn_lcfs_multiclass cqn_multiserver_nc
+    cs_implicit cs_transient_class oqn_oneline tut01_mm1_basics tut03_repairmen tut04_lb_routing
+""".split()
+
+REFUSED = {
+    "gallery_erlerl1": "no route onward",
+    "test_gallery_erlerl1": "no route onward",
+    "gallery_erlerl1_reentrant": "sum to 0.5",
+    "test_gallery_erlerl1_reentrant": "sum to 0.5",
+    "oqn_trace_driven": "cannot read the trace",  # LINE's wheel lacks the file
+}
+# Where pyline falls short, with a bound on its relative error.
+SHORTFALLS = {
+    ("ldes_warmstart", "LDES"): 0.4,  # the script shows the bias of runs that are too short for the model
+}
+
+
+@pytest.mark.parametrize("name", [name for name in (SCRIPTS if RUNS_ALL else SLICE) if name not in REFUSED])
+def test_script(line, record_property, name):
+    outcomes, model, document = check_script(line, line_examples() / SCRIPTS[name])
+    if name.startswith("gallery_"):  # these only build a model
+        assert_same_model(model, pyline.model_from_dict(document))
+    for outcome in outcomes.values():
+        record_property("table", outcome.verdict.value)
+    for outcome in outcomes.values():
+        if outcome.verdict in (Verdict.FARTHER, Verdict.MISSES):
+            assert outcome.our_error < SHORTFALLS.get((name, outcome.solver), 0), outcome
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_invalid_scripts_are_refused(name):
+    with pytest.raises(pyline.LineError, match=REFUSED[name]):
+        run_script(pyline, line_examples() / SCRIPTS[name], [])["model"].struct()
+
+
+def state_probability(script, lib=None):
+    """The first solver's probability for the state that the script sets at its last station."""
+    if lib is None:
+        import line_solver as lib
+    created = []
+    run_script(lib, script, created, most=1)
+    solver = created[0][1]
+    return float(np.ravel(solver.getProbAggr(solver.model.getStations()[-1]))[0])
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in SCRIPTS if "statepr" in name] if RUNS_ALL else ["statepr_aggr"]
+)
+def test_state_probabilities(line, name):
+    script = line_examples() / SCRIPTS[name]
+    theirs = line.call(state_probability, script, time_limit=600)
+    assert_agrees(name, "line-3.0.8.0", state_probability(script, pyline), theirs, rtol=1e-8)
