@@ -100,12 +100,13 @@ def cases():
         yield per_event("ring, 100 of each species", ring(size, 100))
         yield per_event("binding, 100 of each species", binding(size, 100))
         yield per_event("ring, 3 of each species", ring(size, 3))
+    yield per_event("binding, 3 of each species", binding(10, 3))
     yield per_event("binding, 10,000 of each species", binding(10, 10_000))
     yield per_event(
         "saturating rate expressions", ring(10, 100, lambda name: f"200 * {name} / (100 + {name})")
     )
     for size in (10, 100, 1000):
-        yield per_event('ring, method="nrm"', ring(size, 100), 2.0 if size > 10 else None, "nrm")
+        yield per_event('ring, method="nrm"', ring(size, 100), None, "nrm")
     yield per_event("ring, 100 of each species", ring(10_000, 100))
     yield many_epidemics(1)
     yield many_epidemics(1000)

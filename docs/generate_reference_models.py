@@ -20,8 +20,8 @@ pyline bundles models whose exact answers are known, so that you can watch its e
 {results}
 
 Each interval is Student's t over independent replications, and its half-width is given as a share of the
-value. The widest is {widest:.2%}. A model without chance has no interval; it counts as inside if it is within
-a relative {tolerance:g} of the exact value.
+value. The widest is {widest:.2%}. A model that is not random has no interval; it is inside if it is
+within a relative {tolerance:g} of the exact value.
 
 {hits} of the {intervals} intervals hold the exact value. One such interval in twenty misses by chance, so a
 table of this size has at least one miss {chance:.0%} of the time. Every model runs with the default seed, and

@@ -23,6 +23,7 @@ _DEPTH = 1e-15  # amounts keep their relative accuracy down to this share of the
 _INSTANT = 1e-10  # as a share of the run: how quickly the last of a reactant is used up
 _SUDDEN = 1e9  # an amount explodes if it doubles this many times faster than the time so far
 _SAMPLES = np.linspace(0, 1, 17)  # of each step, for its integral and its maximum
+_BATCH = 20_000  # samples that are digested at once
 
 
 class MeanField:
@@ -64,8 +65,7 @@ class MeanField:
 
     def plot(self, species: str | Sequence[str] | None = None, *, ax: Any = None) -> figure.Figure:
         """Draw the amounts in a new figure or, dashed, over what `ax` already shows."""
-        is_overlay = ax is not None and ax.has_data()
-        return plot_curves(self.trajectory, species, ax, "amount", linestyle="--" if is_overlay else "-")
+        return plot_curves(self.trajectory, species, ax, "amount", overlay="mean field")
 
     def __repr__(self) -> str:
         return f"Mean field to time {self.times[-1]:g}\n{self.summary()}"
@@ -117,6 +117,8 @@ class _Watcher:
         self._weights = integrate.romb(np.eye(len(_SAMPLES)), _SAMPLES[1])
         self.time, self.latest = 0.0, initial
         self.area, self.maximum = np.zeros((2, len(initial)))
+        self._durations: list[float] = []
+        self._samples: list[Floats] = []
 
     def __call__(self, start: float, end: float, amounts_at: Callable[[Any], Floats]) -> None:
         start = min(max(start, self._warmup), end)
@@ -124,17 +126,25 @@ class _Watcher:
         self.time, self.latest = end, samples[:, -1]
         if self._checks_rates:
             self._equations.refuse_negative_rates(end, self.latest)
-        if start == end:
+        if start < end:
+            self._durations.append(end - start)
+            self._samples.append(samples)
+        if len(self._samples) * samples.size > _BATCH:
+            self.digest()
+
+    def digest(self) -> None:
+        """Add the steps that are waiting to the area and the maximum."""
+        if not self._samples:
             return
-        self.area += (end - start) * (samples @ self._weights)
-        np.maximum(self.maximum, samples.max(axis=1), out=self.maximum)
+        samples = np.array(self._samples)  # [step, species, sample]
+        self.area += np.array(self._durations) @ (samples @ self._weights)
+        self._durations, self._samples = [], []
         # Between three samples, a peak is the vertex of the parabola through them.
-        before, middle, after = samples[:, :-2], samples[:, 1:-1], samples[:, 2:]
+        before, middle, after = samples[..., :-2], samples[..., 1:-1], samples[..., 2:]
         slope, bend = (after - before) / 2, 2 * middle - before - after
-        species, places = np.nonzero(np.abs(slope) < bend)
-        if len(species):
-            slope, bend = slope[species, places], bend[species, places]
-            np.maximum.at(self.maximum, species, middle[species, places] + slope * (slope / bend) / 2)
+        offset = np.divide(slope, bend, out=np.zeros_like(slope), where=np.abs(slope) < bend)
+        for heights in (samples, middle + slope * offset / 2):
+            np.maximum(self.maximum, heights.max(axis=(0, 2)), out=self.maximum)
 
 
 def solve(network: Compiled, initial: Floats, grid: Floats, warmup: float) -> MeanField:
@@ -163,6 +173,7 @@ def solve(network: Compiled, initial: Floats, grid: Floats, warmup: float) -> Me
         raise ExplosionError(
             f"the mean field explodes: {name} grows without bound near time {watcher.time:.6g}"
         ) from None
+    watcher.digest()
     path = np.maximum(path[1:], 0.0)
     measures = {"final": path[-1], "time_average": watcher.area / (end - warmup), "maximum": watcher.maximum}
     return MeanField(network.species, grid, path, measures)

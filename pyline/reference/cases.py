@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-TOLERANCE = 1e-7  # relative, for models without chance
+TOLERANCE = 1e-7  # relative, for models that are not random
 
 
 class Settings(NamedTuple):
@@ -40,12 +40,12 @@ class Row(NamedTuple):
     quantity: str
     exact: float
     value: float  # pyline's
-    half_width: float | None  # of the 95% Student-t interval over the replications; None without chance
+    half_width: float | None  # of the 95% Student-t interval over the replications, if there are any
     settings: Settings
 
     @property
     def inside(self) -> bool:
-        """Whether the exact value is in the interval or, without chance, within `TOLERANCE`."""
+        """Whether the exact value is in the interval or, if there is none, within `TOLERANCE`."""
         allowed = TOLERANCE * abs(self.exact) if self.half_width is None else self.half_width
         return abs(self.value - self.exact) <= allowed
 
@@ -59,7 +59,7 @@ class Row(NamedTuple):
 
     def cells(self) -> dict[str, str]:
         """The results as text, by heading."""
-        interval, share = "no chance", ""
+        interval, share = "not random", ""
         if self.half_width is not None:
             interval = f"{self.value - self.half_width:.6g} to {self.value + self.half_width:.6g}"
             share = f"{self.half_width / self.value:.2%}" if self.value else ""

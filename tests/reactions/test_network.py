@@ -55,6 +55,7 @@ def test_plots_and_html_keep_names_as_text(sir):
     assert field.plot("I", ax=picture.axes[0]) is picture
     picture.savefig(io.BytesIO())
     assert np.array_equal(picture.axes[0].lines[-1].get_ydata(), field["I"])
+    assert picture.axes[0].lines[-1].get_color() == picture.axes[0].lines[1].get_color()
     assert len(picture.axes[0].collections) == 4
     assert "<b>" not in runs._repr_html_() + field._repr_html_()
 

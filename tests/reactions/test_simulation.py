@@ -63,8 +63,9 @@ def master_equation(reactions, initial, time):
     [
         [(0.3, "AB", "C"), (1.0, "C", "AB"), (0.1, "AA", "D"), (0.5, "D", "AA")],
         [(0.02, "AAB", "CD"), (0.7, "CD", "AAB"), (0.2, "BC", "CC"), (0.1, "C", "B")],
+        [(1.0, "A", "C"), (0.5, "C", "A"), (0.0, "B", "A"), (0.7, "B", "DD"), (0.0, "A", "D")],
     ],
-    ids=["second order", "third order"],
+    ids=["second order", "third order", "first order"],
 )
 def test_distribution_solves_the_master_equation(reactions, method, always_thin):
     initial, count = {"A": 7, "B": 4, "C": 0, "D": 0}, 1500
@@ -121,6 +122,15 @@ def test_auto_thins_among_many_and_not_among_few(monkeypatch):
 
 
 @every_method
+def test_rates_far_apart_leave_no_trace_on_each_other(method):
+    net = network([(1e17 / 3, "B", "C"), (0.1, "", "B"), (0.7, "", "A"), (1e-17, "D", "")])
+    runs = net.simulate({"D": 1}, 1000, 40, 1, method=method)
+    assert_mean(runs.final["A"], 700)
+    assert_mean(runs.final["C"], 100)
+    assert (runs.maximum["B"] == 1).all() and (runs.paths >= 0).all() and runs.final["D"].all()
+
+
+@every_method
 def test_a_rate_expression_gives_the_multiserver_queue(method):
     net = network([(1.5, "", "Q"), ("mu * min(Q, 2)", "Q", "")], mu=1)
     assert_mean(net.simulate({}, 5000, 20, 4, warmup=200, method=method).time_average["Q"], 24 / 7)
@@ -160,9 +170,10 @@ def test_average_and_maximum_are_those_of_the_path(method, always_thin):
 
 @every_method
 @pytest.mark.parametrize("size", [30, 3000])
-def test_neither_grid_nor_chunks_nor_workers_change_a_run(method, size, monkeypatch):
+@pytest.mark.parametrize("reactions", [BINDING, [(0.3, "A", "B"), (0.7, "B", "C"), (1.1, "C", "A")]])
+def test_neither_grid_nor_chunks_nor_workers_change_a_run(reactions, method, size, monkeypatch):
     def results(**options):
-        runs = network(BINDING).simulate({"A": size, "B": size}, 2e4 / size, 3, 9, method=method, **options)
+        runs = network(reactions).simulate({"A": size, "B": size}, 2e4 / size, 3, 9, method=method, **options)
         return runs.final.to_numpy().tolist(), runs.time_average.to_numpy().tolist(), runs.events.tolist()
 
     usual = results()

@@ -22,33 +22,40 @@ from pyline.sim.populations.tables import Population
 
 class Sums(NamedTuple):
     cumulative: Floats  # of the propensities
-    steps: Floats  # [fired, other, 2]: what one reaction adds to the two factors of another
+    steps: Floats  # from factor_steps
+
+
+def factor_steps(model: Population) -> Floats:
+    """[fired, other, 2]: what one reaction adds to the two factors of another's mass action."""
+    owners, changes = model.entries("change")
+    factors = np.column_stack([model.reactions["first"], model.reactions["second"]])
+    steps, change = np.zeros((len(factors), *factors.shape)), changes[:, None, None]
+    np.add.at(steps, owners, (change["species"] == factors) * change["amount"])
+    return steps
 
 
 class Direct:
     def __init__(self, model: Population) -> None:
-        owners, changes = model.entries("change")
-        factors = np.column_stack([model.reactions["first"], model.reactions["second"]])
-        self._steps = np.zeros((len(factors), *factors.shape))
-        np.add.at(
-            self._steps,
-            owners,
-            (changes["species"] == factors.T[..., None]).T * changes["amount"][:, None, None],
-        )
+        self._steps = factor_steps(model)
         self.advance = _advance
-        self.event_cost = 13 + 1.25 * len(factors)
+        self.event_cost = 13 + 1.25 * len(model.reactions)
 
     def start(self, model: Population, rng: np.random.Generator) -> tuple[Sums, Draws]:
         return Sums(np.empty(len(model.reactions)), self._steps), new_draws(rng)
 
 
 @hot
-def _sum_now(model: Population, cumulative: Floats) -> float:
+def sum_propensities(model: Population, cumulative: Floats) -> float:
     total = 0.0
     for index in range(len(cumulative)):
         total += propensity(model, model.reactions[index])
         cumulative[index] = total
     return total
+
+
+@hot
+def status_of(total: float) -> int:
+    return RUNNING if 0 < total < inf else EXTINCT if total == 0 else BAD_RATE
 
 
 @hot
@@ -67,7 +74,7 @@ def _sum_after(model: Population, cumulative: Floats, steps: Floats) -> float:
 def _fire(model: Population, sums: Sums, draws: Draws, events: int, until: float) -> tuple[int, int]:
     control, cumulative = model.control[0], sums.cumulative
     due, place, fired, status = control.due, control.drawn, 0, RUNNING
-    total = _sum_now(model, cumulative)
+    total = sum_propensities(model, cumulative)
     if isnan(due):
         refill(draws)
         due, place = control.clock + exponential(draws, np.uint64(0)) / total, np.uint64(1)
@@ -80,7 +87,7 @@ def _fire(model: Population, sums: Sums, draws: Draws, events: int, until: float
             chosen += np.uint64(cumulative[index] <= target)
         if len(model.program):
             status = apply_changes(model, model.reactions[chosen], due)
-            total = _sum_now(model, cumulative)
+            total = sum_propensities(model, cumulative)
         else:
             total = _sum_after(model, cumulative, sums.steps[chosen])
             status = apply_changes(model, model.reactions[chosen], due)
@@ -88,7 +95,7 @@ def _fire(model: Population, sums: Sums, draws: Draws, events: int, until: float
         due += exponential(draws, place) / total
         place, fired = place + np.uint64(1), fired + 1
     control.due, control.drawn = due, place
-    return fired, status or (RUNNING if 0 < total < inf else EXTINCT if total == 0 else BAD_RATE)
+    return fired, status or status_of(total)
 
 
 @kernel

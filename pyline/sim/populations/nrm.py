@@ -33,7 +33,8 @@ class NextReaction:
         starts = np.searchsorted(species[species < size + UNIT], np.arange(size + 1))
         self._readers = Readers(starts.astype(np.uint32), reactions.astype(np.uint32))
         self.advance = _advance
-        self.event_cost = 20 + 7 * count.bit_length()
+        refreshes = 1 + np.diff(starts)[model.entries("change")[1]["species"]].sum() / count
+        self.event_cost = refreshes * (4 + 2.5 * count.bit_length())
 
     def start(self, model: Population, rng: Rng) -> tuple[Any, Rng]:
         return (self._readers, new_clocks(len(model.reactions), rng)), rng

@@ -9,6 +9,7 @@ from pyline.checks import Floats
 from pyline.errors import LimitError
 from pyline.sim.populations.direct import Direct
 from pyline.sim.populations.effects import EXTINCT, RUNNING, WASTEFUL, mass_action
+from pyline.sim.populations.linear import LinearDirect
 from pyline.sim.populations.nrm import NextReaction
 from pyline.sim.populations.tables import UNIT, Population
 from pyline.sim.populations.thinning import Thinning
@@ -17,9 +18,13 @@ from pyline.sim.runs import Pacer
 
 METHODS = ("auto", "nrm", "direct")
 MAX_DIRECT_REACTIONS = 1000
-_DIRECT_UP_TO = 30  # reactions; one with a program counts as six
-# Events before thinning is tried. The spell doubles whenever thinning gives up.
+_LINEAR_UP_TO, _DIRECT_UP_TO = 200, 50  # reactions; one with a program counts as ten
+# Events before thinning is tried. The spell grows whenever thinning gives up.
 _FIRST_SPELL, _SPELL_PER_REACTION, _LONGEST_SPELL = 1 << 12, 8, 1 << 20
+
+# Each has `start(model, rng)`, which returns its state and its source of random numbers, the kernel
+# `advance`, and `event_cost` in rough nanoseconds.
+Selector = Direct | LinearDirect | NextReaction
 
 
 class Halted(Exception):
@@ -33,6 +38,19 @@ class Outcome(NamedTuple):
     maximum: Floats
     events: int
     extinction_time: float  # NaN if some reaction can still fire
+
+
+def _main_selector(model: Population, method: str) -> Selector:
+    """The selector that runs whenever thinning does not."""
+    reactions = model.reactions
+    if method == "direct" and len(reactions) > MAX_DIRECT_REACTIONS:
+        raise LimitError(f"method='direct' takes up to {MAX_DIRECT_REACTIONS:,} reactions; 'auto' takes more")
+    programmed = np.count_nonzero(reactions["program_stop"] - reactions["program_start"])
+    is_linear = not programmed and (reactions["second"] == len(model.species) + UNIT).all()
+    is_small = len(reactions) + 9 * programmed <= (_LINEAR_UP_TO if is_linear else _DIRECT_UP_TO)
+    if method == "nrm" or (method == "auto" and not is_small):
+        return NextReaction(model)
+    return LinearDirect(model) if is_linear else Direct(model)
 
 
 class Experiment:
@@ -51,14 +69,7 @@ class Experiment:
         self.model, self.initial, self.grid = model, initial, grid
         self.warmup, self.end = span
         self.max_count, self.max_events = limits
-        if method == "direct" and len(model.reactions) > MAX_DIRECT_REACTIONS:
-            raise LimitError(
-                f"method='direct' takes up to {MAX_DIRECT_REACTIONS:,} reactions; 'auto' takes more"
-            )
-        programmed = np.count_nonzero(model.reactions["program_stop"] - model.reactions["program_start"])
-        is_small = len(model.reactions) + 5 * programmed <= _DIRECT_UP_TO
-        uses_direct = method == "direct" or (method == "auto" and is_small)
-        self.selector = Direct(model) if uses_direct else NextReaction(model)
+        self.selector = _main_selector(model, method)
         may_thin = method == "auto" and not len(model.program)
         self.thinning = Thinning(model, self.max_count, self.selector.event_cost) if may_thin else None
 
@@ -92,7 +103,7 @@ class PopulationRun:
         )
         self._hand_over(experiment.selector, self._spell)
 
-    def _hand_over(self, selector: Direct | NextReaction | Thinning, events: float) -> None:
+    def _hand_over(self, selector: Selector | Thinning, events: float) -> None:
         """Waiting times have no memory, so the new selector starts afresh from the counts."""
         species = self.model.species[:UNIT]
         species["ceiling"], species["alarm"], self.model.control["due"] = self._experiment.max_count, 0, nan
@@ -110,7 +121,7 @@ class PopulationRun:
             self.events += fired
             self._check()
             if self._status == WASTEFUL:
-                self._spell = max(self._spell, min(2 * self._spell, _LONGEST_SPELL))
+                self._spell = max(self._spell, min(4 * self._spell, _LONGEST_SPELL))
                 self._hand_over(experiment.selector, self._spell)
             elif fired < wanted:
                 break

@@ -26,7 +26,7 @@ from pyline.sim.populations.tables import UNIT, Population
 
 _SLOTS_PER_REACTION = 32
 # Costs are rough nanoseconds. They decide which selector runs, and never what it may do.
-_EVENT_COST, _REJECTION_COST, _ROW_COST = 9, 15, 10
+_EVENT_COST, _REJECTION_COST, _ROW_COST = 10, 18, 10
 _CREDIT_IN_LAYOUTS = 40
 
 _LAYOUT = record(
@@ -58,7 +58,7 @@ class Thinning:
         grows[changes["species"][changes["amount"] > 0]] = True
         is_read[model.reactions["first"]] = is_read[model.reactions["second"]] = True
         self._headroom = np.where(is_read, grows, inf)[:UNIT]
-        cost = _ROW_COST * (len(model.species) + len(model.reactions))
+        cost = _ROW_COST * (8 + len(model.species) + len(model.reactions))
         self._layout = np.array([(0, 0, 0, 0, 1.5, cost, rival_cost - _EVENT_COST, 0, limit)], _LAYOUT)
         self.advance = _advance
 
@@ -143,7 +143,7 @@ def _fire(model: Population, bounds: Bounds, draws: Draws, events: int, until: f
             refill(draws)
             control.drawn = 0
         if not isnan(control.due):
-            candidates = min(events - fired, BLOCK - np.int64(control.drawn))
+            candidates = min(events - fired, int(BLOCK - np.int64(control.drawn)))
             fired += _try_candidates(model, bounds, draws, candidates, until)
         elif _still_pays(bounds) and _lay_out(model, bounds):
             control.due = control.clock + exponential(draws, control.drawn) / (layout.unit * layout.slots)
