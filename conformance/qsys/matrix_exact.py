@@ -3,6 +3,7 @@
 import functools
 import itertools
 
+import mpmath
 import numpy as np
 import sympy as sp
 from sympy import Rational, oo
@@ -155,7 +156,9 @@ def size_based(discipline):
         for mu in mu_vec:
             residence = (1 if discipline == "srpt" else mu * x) / (1 - load)
             integrand = (residence + mu * square / (2 * (1 - load) ** 2)) * sp.exp(-mu * x)
-            times.append(sp.Integral(integrand, (x, 0, 200 / mu)).evalf(15))
+            times.append(
+                mpmath.quad(sp.lambdify(x, integrand, "mpmath"), [0, 4, 16, 150], method="gauss-legendre")
+            )
         return {"0": times}
 
     return derive

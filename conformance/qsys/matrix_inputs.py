@@ -68,6 +68,19 @@ def erlang_lst(speed, s):
     return (speed / (speed + s)) ** 2
 
 
+def _erlang_of_line(phase_rate, phases):
+    from line_solver import Erlang
+
+    return Erlang(phase_rate, phases)
+
+
+class SharedErlang(Erlang):
+    """Turns into LINE's own Erlang when it is sent to LINE's process."""
+
+    def __reduce__(self):
+        return _erlang_of_line, (self.phase_rate, self.nphases)
+
+
 def _service(rng, u):
     return named("alpha T", random_ph(rng, u), type="ph")
 
@@ -139,11 +152,10 @@ ENTRIES = [
     Entry("ph_to_map", lambda rng, u: named("alpha T", random_ph(rng, u)), {"0": -1, "1": -1}),
     Entry(
         "extract_bmap_matrices",
-        lambda rng, u: {"proc": list(random_map(rng, u))},
+        lambda rng, u: {"proc": random_map(rng, u)},
         {"0": -1, "1": -1},
-        signed=["proc"],
     ),
-    Entry("extract_ph_params", lambda rng, u: {"proc": _as_pair(random_ph(rng, u))}, {"1": -1}),
+    Entry("extract_ph_params", lambda rng, u: {"proc": tuple(_as_pair(random_ph(rng, u)))}, {"1": -1}),
     Entry(
         "convert_patience_to_regimes",
         lambda rng, u: {
@@ -354,7 +366,7 @@ ENTRIES = [
         ),
         {"throughput": -1},
         incidental=["truncation_level", "trunc_error", "stationary_dist"],
-        extremes=[_retrial(bursty(load), ERLANG, 2, alpha=1) for load in (0, 1e-9, 1.2)],
+        extremes=[_retrial(bursty(load), ERLANG, 2, alpha=1) for load in (0, 1e-9, 1.15)],
     ),
     _class_entry("qsys_mg1_prio", exact.priorities),
     _class_entry("qsys_mg1_setf", exact.setf, differs={"*": "setf-empty-system"}),
@@ -399,7 +411,7 @@ ENTRIES = [
         "qsys_ldps_workload",
         lambda rng, u: {
             "lambd": rng.uniform(0.5, 2) * u,
-            "B": Erlang(2 * u, 2),
+            "B": SharedErlang(2 * u, 2),
             "alpha": rng.uniform(1, 2, 4),
             "N": 4,
         },

@@ -138,7 +138,9 @@ def _censor(work: Floats) -> int:
 def _off_diagonal(generator: Any) -> Any:
     """Return a checked copy without the diagonal: an array, or a CSR matrix without stored zeros."""
     is_sparse = hasattr(generator, "tocsr")
-    rates = sparse.csr_array(generator, dtype=float) if is_sparse else checks.array("generator", generator)
+    rates: Any = (
+        sparse.csr_array(generator, dtype=float) if is_sparse else checks.array("generator", generator)
+    )
     if rates.ndim != 2 or rates.shape[0] != rates.shape[1] or not rates.shape[0]:
         raise InputError(f"generator must be a square matrix, but its shape is {rates.shape}")
     rates = rates.copy()

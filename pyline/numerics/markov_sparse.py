@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 import numpy as np
@@ -82,15 +82,14 @@ def _interruptibly(work: Callable[[], T]) -> T:
     def run() -> None:
         try:
             outcome.set_result(work())
-        except BaseException as error:
+        except (RuntimeError, MemoryError) as error:
             outcome.set_exception(error)
-            if not isinstance(error, (RuntimeError, MemoryError)):
-                raise
 
-    threading.Thread(target=run, daemon=True).start()
-    while not outcome.done():
-        wait([outcome], timeout=0.2)
-    return outcome.result()
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.2)
+    return outcome.result(timeout=0)
 
 
 def _net_inflow(jumps: Any, flows: Floats) -> Floats:

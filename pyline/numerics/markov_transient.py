@@ -126,7 +126,8 @@ def _pade_fractions() -> list[tuple[complex, complex]]:
     bottom = np.polynomial.Polynomial(
         [(-1) ** k * comb(degree, k) / perm(order, k) for k in range(degree + 1)]
     )
-    return [(pole, top(pole) / bottom.deriv()(pole)) for pole in bottom.roots() if pole.imag > 0]
+    poles = [complex(pole) for pole in bottom.roots().tolist()]
+    return [(pole, complex(top(pole) / bottom.deriv()(pole))) for pole in poles if pole.imag > 0]
 
 
 def _implicit(forward: Any) -> Stepper:

@@ -76,16 +76,15 @@ def first_passage(down: Floats, local: Floats, up: Floats) -> Floats:
     first_down = down - falling[:, None] * shift
     middle = outflow_matrix(local, falling + rising) - rising[:, None] * shift
     censored = middle.copy()
-    sides = np.concatenate([first_down, up], axis=1)
+    sides = np.array([first_down, up])
     for _ in range(_MAX_DOUBLINGS):
-        steps = solve(middle, sides)
-        after_down, after_up = sides[:, :size].dot(steps), sides[:, size:].dot(steps)
-        censored -= after_up[:, :size]
-        if np.vdot(steps[:, :size], steps[:, :size]) * np.vdot(steps[:, size:], steps[:, size:]) < 1e-18:
+        steps = inverse(middle) @ sides
+        crossing = sides[::-1] @ steps  # up then down, and down then up
+        censored -= crossing[0]
+        if np.vdot(steps[0], steps[0]) * np.vdot(steps[1], steps[1]) < 1e-18:
             return np.maximum(solve(censored, first_down) + shift, 0)
-        middle -= after_up[:, :size] + after_down[:, size:]
-        sides = after_down
-        sides[:, size:] = after_up[:, size:]
+        middle -= crossing[0] + crossing[1]
+        sides = sides @ steps
     raise ToleranceError("the load is too close to 1 for the queue to be solved")
 
 

@@ -178,3 +178,8 @@ def count_arrivals(
         if terms == nmax:
             raise ToleranceError(f"counting the arrivals in a service needs more than nmax = {nmax:,} terms")
         terms = min(2 * terms, nmax)
+
+
+def convolve_phases(present: Floats, added: Floats) -> Floats:
+    """Return the weights of a sum of two counts. Both have a row per count, and a column per shared phase."""
+    return np.sum(list(map(np.convolve, present.T, added.T)), axis=0)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arrival_counts import constant_service, count_arrivals
+from pyline.api.qsys.arrival_counts import constant_service, convolve_phases, count_arrivals
 from pyline.api.qsys.processes import Arrivals, plain_arrivals, require_stable
 from pyline.api.qsys.renewal_arrivals import MAX_SERVERS, mean_measures
 from pyline.checks import Floats
@@ -73,11 +73,6 @@ def _waiting_line(chances: Floats, servers: int) -> Qbd | None:
     return solve_reflected_walk(chances[first : last + 1], first - servers)
 
 
-def _plus_arrivals(line: Floats, chances: Floats, weights: Floats) -> Floats:
-    """Return the law of the line plus later arrivals, with the final phase weighted."""
-    return np.sum(list(map(np.convolve, line.T, chances.dot(weights).T)), axis=0)
-
-
 def _until_complete(cdf: Floats, left_out: float) -> int:
     return int(np.count_nonzero(cdf < 1 - left_out)) + 1
 
@@ -104,14 +99,14 @@ def qsys_mapdc(
     if walk := _waiting_line(chances, c):
         wait = mean_position(walk, phases) / arrivals.rate
         line = walk.tail((most + c) * phases // len(walk.R) + 1, 1e-16).reshape(-1, phases)
-    lengths = _plus_arrivals(line, chances, np.ones(phases))[: most + c]
+    lengths = convolve_phases(line, chances.sum(axis=2))[: most + c]
 
     # A job waits k s + u at most if fewer than (k + 1) c of those before it are left after a time u.
     bias, periods = arrivals.bias(), np.arange(c - 1, min(most, len(line) + len(chances)) + c, c)
     waits = np.empty((len(periods), steps))
     for step in range(steps):
         recent = _arrivals_within(arrivals, s * (1 - step / steps)) if step else chances
-        waits[:, step] = _plus_arrivals(line, recent, bias).cumsum().take(periods, mode="clip")
+        waits[:, step] = convolve_phases(line, recent.dot(bias)).cumsum().take(periods, mode="clip")
     return {
         "mean_queue_length": arrivals.rate * (wait + s),
         "mean_waiting_time": wait,

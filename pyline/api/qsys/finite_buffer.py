@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arrival_counts import Service, count_arrivals, density_service, described_service
+from pyline.api.qsys.arrival_counts import (
+    Service,
+    convolve_phases,
+    count_arrivals,
+    density_service,
+    described_service,
+)
 from pyline.api.qsys.processes import Arrivals, arrival_process, listed, plain_arrivals
 from pyline.checks import Floats
 from pyline.errors import InputError
@@ -59,9 +65,9 @@ def solve_buffer(arrivals: Arrivals, service: Service, room: int, tol: float, nm
     starts[0] += empty.dot(arrivals.D1)
     reach = min(room, len(counts.times))
     full = starts[::-1][:reach].ravel().dot(_tail_sums(counts.times)[:reach].reshape(-1, len(empty)))
-    between = sum(map(np.convolve, starts.T, row_sums(counts.times).T))
+    between = convolve_phases(starts, row_sums(counts.times))
     cycle = float(service.mean + empty.sum())
-    levels = np.concatenate([[empty.sum()], between[: room - 1], [full.sum()]])  # type: ignore[index]
+    levels = np.concatenate([[empty.sum()], between[: room - 1], [full.sum()]])
     return Buffer(left_behind, levels / cycle, empty / cycle, full / cycle, 1 / cycle, counts.terms)
 
 

@@ -15,9 +15,10 @@ from pyline.api.qsys.processes import numbers, positive_numbers, probabilities
 from pyline.checks import Floats
 from pyline.errors import InputError, LimitError
 from pyline.jit import kernel
-from pyline.numerics.elementwise import Values, divide, exp, expm1, where
+from pyline.numerics.elementwise import Values, divide, exp, expm1
 
 MAX_ORDER = 40
+_SERIES_BELOW = 1e-3
 _FEW_WAITS = 12  # floats are quicker than arrays up to here
 
 Branches = list[tuple[float, float]]  # the probability and rate of each exponential branch
@@ -144,9 +145,17 @@ def qsys_hh1_lindley(lambda_: Any, pa: Any, mu: Any, ps: Any, Wn: Any, mmax: int
     return _one_step(arrivals, services, Wn, mmax, "qsys_hh1_lindley")
 
 
-def relative_shortfall(x: Values) -> Values:
-    """E[max(w - A, 0)] / w, where x is w times the rate of A."""
-    return where(x < 1e-3, x * (0.5 - x * (1 / 6 - x * (1 / 24 - x / 120))), 1 + expm1(-x) / (x + 1e-300))
+def _series(x: Values) -> Values:
+    return x * (0.5 - x * (1 / 6 - x * (1 / 24 - x / 120)))
+
+
+def relative_shortfall(x: Values, ended: Values) -> Values:
+    """E[max(w - A, 0)] / w, where x is w times the rate of A, and `ended` is 1 - exp(-x)."""
+    if type(x) is float:
+        return _series(x) if x < _SERIES_BELOW else 1 - ended / x
+    found, small = 1 - ended / (x + 1e-300), (x < _SERIES_BELOW).nonzero()
+    found[small] = _series(x[small])
+    return found
 
 
 def _downstream(rate: float, first: float, second: float, x: Values, y: Values) -> tuple[Values, Values]:
@@ -154,17 +163,23 @@ def _downstream(rate: float, first: float, second: float, x: Values, y: Values) 
 
     The downstream service races the upstream one, and then the idle time if there is one.
     """
-    idle = first / (rate + first) * exp(-rate * x)
     outlasts_service, outlasts_idling = first / (first + second), rate / (rate + second)
-    after_service, after_idling = y * relative_shortfall(first * y), y * relative_shortfall(rate * y)
-    slow, fast, after_slow = (rate, first, after_idling) if rate < first else (first, rate, after_service)
-    slow_y, gap = slow * y, (fast - slow) * y + 1e-300
-    both_over = slow_y * exp(-slow_y) * (expm1(-gap) / gap) - expm1(-slow_y)
-    work = y + 1 / second
-    if_busy = outlasts_service * work + (1 - outlasts_service) * after_service
-    if_idle = outlasts_service * (outlasts_idling * work + (1 - outlasts_idling) * after_idling)
-    if_idle += (1 - outlasts_service) * (after_slow - both_over / fast)
-    return (rate - first * expm1(-rate * x)) / (rate + first) * if_busy + idle * if_idle, idle
+    slow, fast = sorted((rate, first))
+    slow_y, fast_y, gap = slow * y, fast * y, (slow - fast) * y - 1e-300
+    slow_ended = -expm1(-slow_y)
+    both_ended = slow_ended - slow_y * (1 - slow_ended) * (expm1(gap) / gap)
+    after_slow, after_fast = (
+        y * relative_shortfall(slow_y, slow_ended),
+        y * relative_shortfall(fast_y, -expm1(-fast_y)),
+    )
+    after_idling, after_service = (after_slow, after_fast) if rate < first else (after_fast, after_slow)
+    work = outlasts_service * (y + 1 / second)
+    if_busy = work + (1 - outlasts_service) * after_service
+    if_idle = outlasts_idling * work + outlasts_service * (1 - outlasts_idling) * after_idling
+    if_idle += (1 - outlasts_service) * (after_slow - both_ended / fast)
+    stays_empty = first / (rate + first)
+    idle = stays_empty * exp(-rate * x)
+    return (rate / (rate + first) - stays_empty * expm1(-rate * x)) * if_busy + idle * if_idle, idle
 
 
 def qsys_mm1_tandem_lindley(lambda_: float, mu1: float, mu2: float, Wk: Any, Wk1: Any) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def qsys_mapmc(D0: Any, D1: Any, mu: float, c: int, max_num_comp: int = 1000) ->
     if load >= 1:
         return unstable_result(load)
     check_size(phases, c * (phases**2 + 100), "use qsys_gigk_approx")
-    level = exponential_levels(arrivals, mu * np.arange(c))
+    level = exponential_levels(arrivals, mu * np.arange(c, dtype=float))
     queue = solve_qbd(c * mu * identity(phases), arrivals.D0, arrivals.D1, level, c - 1)
     wait = float(queue.last.dot(queue.R).dot(queue.sums).dot(queue.sums).dot(arrivals.bias())) / (c * mu)
     tail = queue.tail(max(most - c + 1, 1), 1e-10)

@@ -10,7 +10,7 @@ from pyline import checks
 from pyline.api.qsys.processes import Arrivals, PhaseType, arrival_process, phase_type, plain_arrivals
 from pyline.api.qsys.qbd_waits import Waits
 from pyline.checks import Floats
-from pyline.numerics.dense import identity, kron, power_rows, row_sums
+from pyline.numerics.dense import identity, kron, power_rows, row_sums, solve
 from pyline.numerics.qbd import check_size, solve_qbd
 
 
@@ -43,6 +43,8 @@ def single_server(
     same_arrival, same_service = identity(len(arrivals.D0)), identity(len(hidden))
     idle, down = kron(arrivals.D0, same_service), kron(same_arrival, completing)
     local, up = idle + kron(same_arrival, hidden), kron(arrivals.D1, same_service)
+    if not load:  # in the limit, the server waits in a phase that a long run of services has left
+        idle = idle + kron(same_arrival, solve(-hidden, completing))
     queue = solve_qbd(down, local, up, lambda _: (idle, down), 0)
 
     powers, rising = [row_sums(queue.sums)], queue.R.dot(queue.sums)

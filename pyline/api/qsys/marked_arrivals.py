@@ -72,7 +72,7 @@ class Workload:
             return U
         for _ in range(rounds):
             previous, U = U, -outflow_matrix(D0 + self._ladder(U, 1)[0], 0.0)
-            if np.abs(U - previous).max() <= -tol * U.min() - 1e-15 * D0.min():
+            if np.abs(U - previous).max() <= -tol * (1 - self.load) * U.min() - 1e-15 * D0.min():
                 return U
         raise ToleranceError(f"the idle phases did not settle to tol within iter_max = {rounds} rounds")
 
@@ -87,7 +87,7 @@ class Workload:
         renewals = inverse(np.eye(len(self.idle)) - ladder[0])
         scaled, found = [self._arrivals.phases], np.full((len(self.rates), count), inf)
         for order in range(1, finite + 1):
-            scaled.append(sum(scaled[i].dot(ladder[order - i]) for i in range(order)).dot(renewals))
+            scaled.append(np.dot(sum(scaled[i].dot(ladder[order - i]) for i in range(order)), renewals))
             found[:, order - 1] = factorial(order) * self._biases.dot(scaled[-1])
         return found
 

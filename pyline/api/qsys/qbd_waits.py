@@ -11,11 +11,12 @@ import numpy as np
 from pyline.checks import Floats
 from pyline.errors import LimitError
 from pyline.lazy import special
-from pyline.numerics.dense import identity, inverse, kron, ones, row_sums
-from pyline.numerics.markov_transient import poisson_weights
+from pyline.numerics.dense import identity, inverse, kron, power_rows, row_sums
 from pyline.numerics.qbd import Qbd
 
 _MAX_STEPS = 1_000_000
+_BATCH = 63
+_SMALL_STATE = 64  # up to this many entries, one matrix that acts on all of them is quicker
 
 
 class Waits:
@@ -50,30 +51,41 @@ class Waits:
         rate = -1.05 * self._hidden.diagonal().min()
         events = rate * times
         terms, ratio = self._uniformized(rate, int(events.max() + 9 * sqrt(events.max()) + 21))
-        last = len(terms) - 1
-        found = np.zeros(len(times))
-        for index, mean in enumerate(events):
-            if mean - 10 * sqrt(mean) < last:
-                weights = poisson_weights(mean)[: last + 1]
-                found[index] = weights.dot(terms[: len(weights)])
+        steps, last = np.arange(len(terms)), len(terms) - 1
+        log_factorials = special.gammaln(steps + 1)
+        found = np.empty(len(times))
+        for at in range(0, len(times), _BATCH):
+            means = events[at : at + _BATCH, None]
+            found[at : at + _BATCH] = np.exp(special.xlogy(steps, means) - means - log_factorials).dot(terms)
         if ratio:
             with np.errstate(divide="ignore"):
                 beyond = np.log(terms[-1] * special.pdtrc(last, ratio * events))
             found += np.exp(beyond - last * np.log(ratio) - (1 - ratio) * events)
         return found
 
+    def _steps(self, state: Floats, rate: float) -> Floats:
+        """Return the state and its next `_BATCH` successors, as rows."""
+        staying, leaving = self._hidden / rate + identity(len(self._hidden)), self._completing / rate
+        R = self._queue.R
+        if state.size <= _SMALL_STATE:
+            return power_rows(state.ravel(), kron(identity(len(R)), staying) + kron(R.T, leaving), _BATCH + 1)
+        states = [state]
+        for _ in range(_BATCH):
+            states.append(states[-1].dot(staying) + R.dot(states[-1]).dot(leaving))
+        return np.reshape(states, (_BATCH + 1, -1))
+
     def _uniformized(self, rate: float, most: int) -> tuple[Floats, float]:
         """Return the chances to wait more than 0, 1, ... steps, and their final ratio if it has settled."""
-        staying, leaving = self._hidden / rate + identity(len(self._hidden)), self._completing / rate
-        R, last, unit = self._queue.R, self._queue.last, ones(len(staying))
+        weights = self._queue.last.repeat(len(self._hidden))
         state, terms = self._seen, [self.chance]
         while len(terms) < most and terms[-1] > 1e-290:
-            previous, state = state, state.dot(staying) + R.dot(state).dot(leaving)
-            terms.append(last.dot(state).dot(unit))
-            if len(terms) % 64 == 0:
-                ratio = terms[-1] / terms[-2]
-                if np.abs(state - ratio * previous).max() <= 4e-15 * state.max():
-                    return np.array(terms), ratio
             if len(terms) > _MAX_STEPS:
                 raise LimitError("w_points reach too far for service phases of such different speeds")
+            states = self._steps(state, rate)
+            terms += states[1:].dot(weights).tolist()
+            state = states[-1].reshape(state.shape)
+            if len(terms) < most and terms[-1] > 1e-290:
+                ratio = terms[-1] / terms[-2]
+                if np.abs(states[-1] - ratio * states[-2]).max() <= 1e-14 * state.max():
+                    return np.array(terms), ratio
         return np.array(terms), 0.0

@@ -12,8 +12,8 @@ from pyline.api.qsys.processes import Arrivals, extract_bmap_matrices
 from pyline.checks import Floats
 from pyline.distributions import MAP, Distribution, Exp, as_distribution
 from pyline.errors import InputError, ToleranceError
-from pyline.lazy import integrate
 from pyline.numerics.dense import outflow_matrix, row_sums
+from pyline.numerics.ode import solve_ode
 from pyline.numerics.qbd import check_size, solve_levels
 
 _REGIME_MEANS = 10  # the regimes span this many mean patience times
@@ -67,10 +67,8 @@ def _excursion(arrivals: Arrivals, patience: Distribution, capacity: float, hori
         return np.concatenate([change, rising - growth * totals, growth], axis=None)
 
     start = np.zeros(size * (size + 4) + 1)
-    path = integrate.solve_ivp(backwards, (0, horizon), start, "LSODA", [horizon], rtol=1e-11, atol=1e-13)
-    if not path.success:
-        raise ToleranceError(f"the offered wait could not be followed: {path.message}")
-    return path.y[:, 0]
+    ends = [horizon - end * capacity for end in patience.support if 0 < end * capacity < horizon]
+    return solve_ode(backwards, start, np.array([0, horizon]), 0.01, rtol=1e-11, jumps=ends)[-1]
 
 
 def _with_horizon(
@@ -80,7 +78,7 @@ def _with_horizon(
     size, capacity = len(arrivals.D0), servers * mu
     state = _excursion(arrivals, patience, capacity, horizon)
     back = np.eye(size) - outflow_matrix(state[: size * size].reshape(size, size), 0.0)
-    level = exponential_levels(arrivals, mu * np.arange(servers))
+    level = exponential_levels(arrivals, mu * np.arange(servers, dtype=float))
     free = solve_levels(level, servers - 1, arrivals.D1.dot(back)).reshape(servers, size)
     time, _, served, waiting = free[-1].dot(arrivals.D1).dot(state[size * size : -1].reshape(size, 4))
     scale = exp(-state[-1])
@@ -108,12 +106,8 @@ def _patience_law(given: Any) -> Distribution:
     if not isinstance(given, (list, tuple)):
         return as_distribution("patience_proc", given)
     try:
-        if (
-            len(given) == 2
-            and np.size(given[0]) == 1
-            and (rate := -np.ravel(given[0])[0]) == np.ravel(given[1])[0]
-        ):
-            return Exp(rate)
+        if len(given) == 2 and len(hidden := np.ravel(given[0])) == 1 and hidden[0] < 0:
+            return Exp(-hidden[0])
         return MAP(*(extract_bmap_matrices(given) or (None, None))[:2])
     except InputError as error:
         raise InputError(f"patience_proc is not a valid pair of matrices: {error}") from None
@@ -134,4 +128,4 @@ def convert_patience_to_regimes(patience_proc: Any, options: Any = None) -> tupl
     step = _REGIME_MEANS * checks.positive("the mean of patience_proc", law.mean) / (count - 1)
     middles = np.arange(-0.5, count)
     middles[:2], middles[-1] = 0, count - 1
-    return np.arange(count) * step, law.cdf(middles * step), count
+    return np.arange(count, dtype=float) * step, law.cdf(middles * step), count

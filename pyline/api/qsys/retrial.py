@@ -110,7 +110,7 @@ class RetrialChain:
         """Solve with an orbit of at most `top` jobs; those that find it full are lost."""
         levels, phases = np.arange(top + 1), len(self.busy)
         ones, below = np.ones(top + 1), np.maximum(levels - 1, 0)
-        moves = [(block, np.minimum(levels + k, top), ones) for k, block in enumerate(self.rises)]
+        moves: list[Any] = [(block, np.minimum(levels + k, top), ones) for k, block in enumerate(self.rises)]
         moves.append((self.retrying, below, levels if self.orbit.per_job else levels > 0))
         moves.append((sparse.eye_array(phases), below, self.orbit.leaving_rate * levels))
         parts = []

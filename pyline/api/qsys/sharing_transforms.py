@@ -144,7 +144,7 @@ class PhaseSizes(SharedServer):
     def modes(self, s: Any) -> tuple[Any, Any, Any]:
         """Return D's exponents and coefficients along a new last axis, r(s) last, and also r(s) - s."""
         law = self.law
-        rate = max(self.rate, 1e-15 / law.mean)  # with no coupling, equal phases share an eigenvector
+        rate = max(self.rate, 1e-11 / law.mean)  # with no coupling, equal phases share an eigenvector
         matrices = np.zeros((*s.shape, len(law.T) + 1, len(law.T) + 1), complex)
         matrices[..., 0, 0], matrices[..., 0, 1:] = s + rate, -rate * law.alpha
         matrices[..., 1:, 0], matrices[..., 1:, 1:] = law.exits, law.T
@@ -153,8 +153,13 @@ class PhaseSizes(SharedServer):
         exponents = np.take_along_axis(exponents, order, -1)
         vectors = np.take_along_axis(vectors, order[..., None, :], -1)
         start = self.idle - s[..., None] * np.append(0, law.time_left)
-        coefficients = vectors[..., 0, :] * np.linalg.solve(vectors, start[..., None])[..., 0]
-        return exponents, coefficients, rate * (1 - vectors[..., 1:, -1].dot(law.alpha) / vectors[..., 0, -1])
+        # At light load the eigenvectors nearly coincide. Their small first entries, and the coefficient of
+        # r(s), are therefore taken from exact relations: the first row of the matrix, and D(s, 0) = 1 - rho.
+        coupled = rate * (law.alpha @ vectors[..., 1:, :])
+        coefficients = np.linalg.solve(vectors, start[..., None])[..., 0]
+        coefficients[..., :-1] *= coupled[..., :-1] / (s[..., None] + rate - exponents[..., :-1])
+        coefficients[..., -1] = self.idle - coefficients[..., :-1].sum(axis=-1)
+        return exponents, coefficients, rate - coupled[..., -1] / vectors[..., 0, -1]
 
     def root(self, s: complex) -> complex:
         return complex(s + self.modes(np.array(s))[2]) if s else 0j

@@ -67,7 +67,7 @@ def _sojourn_bound(x: Floats, branches: Branches, gap: float, constant: float, l
     bound = np.zeros(len(x))
     for chance, above in branches:
         distance = (above + gap) * x
-        second_order = linear / (above + gap) * relative_shortfall(distance)
+        second_order = linear / (above + gap) * relative_shortfall(distance, -np.expm1(-distance))
         bound += chance * (
             np.exp(-distance) + (1 + above) * x * (constant * special.exprel(-distance) + second_order)
         )
