@@ -69,7 +69,7 @@ class Chain:
             waiting_room=study.waiting_room,
             exhaustive=study.end_of_shift == "exhaustive",
             periodic=stretch.start == "periodic",
-            tiny=study.tolerance / (2 * max(jumps, 1e5)),  # about this much is lost in a jump
+            tiny=study.tolerance / (3 * max(jumps, 1e5)),  # a jump may lose about twice this
         )
         steps = first_steps, stretch.step_edges, stretch.arrival_rates
         self._model = Model(self._timetable, *steps, gauss_rules(), study.tolerance)

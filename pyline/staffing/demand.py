@@ -138,7 +138,9 @@ class Demand:
         )
 
     def cut(self, times: Ints) -> Demand:
-        """Begin staffing intervals at these sorted clock times, at openings and at clock changes only."""
+        """Begin staffing intervals at these clock times, at openings and at clock changes only."""
+        put_back = np.flatnonzero(np.diff(self.clock) <= 0)  # a repeated hour is cut out both times
+        times = np.union1d(times, np.append(self.clock[put_back + 1], (self.clock + self.lengths)[put_back]))
         inside = np.searchsorted(times, self.clock, "right")
         pieces = np.searchsorted(times, self.clock + self.lengths, "left") - inside + 1
         rows = np.repeat(np.arange(len(pieces)), pieces)

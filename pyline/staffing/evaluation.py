@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import os
 from collections.abc import Callable
@@ -23,7 +22,7 @@ from pyline.staffing.plans import lay_over, read_plan
 from pyline.staffing.rosters import Roster
 from pyline.staffing.simulation import simulate
 from pyline.staffing.stretches import Stretch, closed_intervals, split
-from pyline.staffing.study import MEASURES, Study, read_study, scheduled
+from pyline.staffing.study import MEASURES, STARTS, Study, read_study, scheduled
 from pyline.staffing.targets import meets
 
 Columns = dict[str, Floats]
@@ -42,7 +41,7 @@ def evaluate(
 
     >>> demand = Demand.from_counts([100, 140], "15m", first="09:00")
     >>> evaluate(demand, [30, 40], aht="4m", target="80%/20s")["service_level"].round(4).tolist()
-    [0.9407, 0.7954]
+    [0.9426, 0.8386]
     """
     study = read_study(demand, settings)
     method, roster = checks.choice("method", method, EVALUATORS), plan if isinstance(plan, Roster) else None
@@ -81,7 +80,7 @@ def evaluate_agents(
     if study.targets:
         table["meets_target"] = meets(study.targets, table, table["arrivals"])
     result = pd.DataFrame(table)
-    starts = {stretch.start for stretch in split(dataclasses.replace(demand, rate=None), study, closed)}
+    starts = {STARTS[int(code)] for code in np.unique(columns.get("start", [])) if code >= 0}
     result.attrs = study.describe() | {"start": " and ".join(sorted(starts)) or "empty"}
     if by_simulation:
         result.attrs["evaluation"] = f"simulation, {study.replications} replications from seed {study.seed}"
@@ -129,7 +128,8 @@ def _solve(
     columns: Columns = {}
     with Progress("intervals", len(agents)) as bar:
         for stretch in split(demand, study, closed, halvings):
-            for name, values in solver(stretch, agents[stretch.intervals], bar).items():
+            results = solver(stretch, agents[stretch.intervals], bar)
+            for name, values in (results | {"start": STARTS.index(stretch.start)}).items():
                 if name not in columns:
                     columns[name] = np.full(len(agents), np.nan)
                 columns[name][stretch.intervals] = values
@@ -183,7 +183,7 @@ def trajectory(demand: Demand, plan: Any, *, every: Any = None, **settings: Any)
         return _columns(rows)
 
     columns, _ = refined(demand, agents, study, closed_intervals(demand, study) & (agents == 0), snapshots)
-    columns.pop("error", None)
+    columns = {name: values for name, values in columns.items() if name not in ("error", "start")}
     lengths = demand.by_sum(demand.lengths)
     times = stamps.labels(np.append(demand.clock[0], demand.clock[demand.begins] + lengths), demand.calendar)[
         1:

@@ -49,7 +49,7 @@ def plan(
 
     >>> demand = Demand.from_counts([100, 140, 90], "15m", first="09:00")
     >>> plan(demand, aht="4m", target="80%/20s")["agents"].tolist()
-    [27, 41, 31]
+    [26, 40, 34]
     """
     method = checks.choice("method", _method_name(method), METHODS)
     if method == "erlang-b" and settings.get("waiting_room") is None:

@@ -55,12 +55,12 @@ def add_scaled(target: Floats, factor: float, source: Floats) -> None:
 
 
 @cold
-def significant(values: Floats, tiny: float) -> tuple[int, int]:
-    """Return the start and the stop of the slice outside which all values are below `tiny`."""
-    low, high = 0, len(values)
-    while low < high and values[low] < tiny:
+def significant(values: Floats, negligible: float) -> tuple[int, int]:
+    """Return the start and the stop of the slice on either side of which the sum is negligible."""
+    low, high, below, above = 0, len(values), 0.0, 0.0
+    while low < high and (below := below + abs(values[low])) < negligible:
         low += 1
-    while low < high and values[high - 1] < tiny:
+    while low < high and (above := above + abs(values[high - 1])) < negligible:
         high -= 1
     return low, high
 
@@ -110,13 +110,13 @@ def drains(regime: Regime, cohort: Cohort, duration: float, negligible: float) -
     answers = death_rate(regime, regime.agents) * duration
     if not answers > 0:
         return False
-    left = 0.0
-    for i in range(len(cohort.count) - 1, -1, -1):
-        share = min((cohort.first + i - regime.agents) / answers, 1.0)
-        exponent = answers * (1 - share + share * math.log(share)) if share else math.inf
-        if exponent > 60 or left > negligible:
-            break
-        left += cohort.count[i] * math.exp(-exponent)
+    left = chance = 0.0
+    for back in range(len(cohort.count)):
+        i = len(cohort.count) - 1 - back
+        if back % 8 == 0:  # a rank's bound also holds for those ahead of it
+            share = min((cohort.first + i - regime.agents) / answers, 1.0)
+            chance = math.exp(-answers * (1 - share + share * math.log(share))) if share else 0.0
+        left += cohort.count[i] * chance
     return left <= negligible
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -17,26 +19,23 @@ from pyline.staffing.stretches import Stretch
 from pyline.staffing.study import Study
 from pyline.staffing.targets import meets
 
-_SHAPING_SWEEPS = 4
+_SHAPING_SWEEPS = 5
 _FIRST_COUPLING = 1e-3
 
 
 def find_plan(stretch: Stretch, study: Study, bar: Progress) -> Ints:
     """Shape a first guess, then add agents until no interval misses and remove them while none would."""
     search = _Search(Chain(stretch, study, first_guess(stretch, study)), bar)
-    for _ in range(_SHAPING_SWEEPS):
+    for _ in range(_SHAPING_SWEEPS if _waits_are_short(stretch, study) else 0):
         if not search.shape():
             break
-    search.repair()
-    # A removal is accepted once its effect has faded to `coupling`; the repair after it is the proof.
-    coupling, seen = _FIRST_COUPLING, set()
-    while search.prune(coupling):
-        if search.repair():
-            if search.agents.tobytes() in seen and coupling < 1e-12:  # a tie, within rounding of the target
-                break
-            seen.add(search.agents.tobytes())
-            coupling /= 1000
-    return search.agents
+    return search.finish()
+
+
+def _waits_are_short(stretch: Stretch, study: Study) -> bool:
+    """Whether an interval's service depends mostly on its own agents, and not on those who come later."""
+    waits = [2 * target.bound for target in study.targets if target.column == "mean_wait_s"]
+    return max([*waits, *study.thresholds.values()], default=0) <= np.diff(stretch.edges).max() / 2
 
 
 class _Search:
@@ -58,13 +57,27 @@ class _Search:
             self.periodic and not is_monotone and stretch.integral(stretch.service_rates).sum() < 100
         )
 
+    def finish(self) -> Ints:
+        """Repair and prune in turn. A removal is accepted once its effect has faded; the repair is the proof."""
+        self.repair()
+        coupling, seen = _FIRST_COUPLING, set()
+        while self.prune(coupling) or self.prune_settled():
+            if self.repair():
+                if (
+                    self.agents.tobytes() in seen and coupling < 1e-12
+                ):  # a tie with the target, within rounding
+                    break
+                seen.add(self.agents.tobytes())
+                coupling /= 1000
+        return self.agents
+
     def shape(self) -> bool:
         """Give each interval in turn what it needs itself. Falls are slow, to keep the plan smooth."""
         before = self.agents.copy()
         self.states[0] = self.states[-1] if self.periodic else EMPTY
         for interval in range(self.size):
             present = int(self.agents[interval])
-            lowest = max(present - math.ceil(math.sqrt(present) / 2), self.floor)
+            lowest = max(present - math.ceil(math.sqrt(present) / 2 + present / 25), self.floor)
             self._staff_for(interval, lowest)
         return not np.array_equal(before, self.agents)
 
@@ -85,15 +98,26 @@ class _Search:
                 return bool(total > before)
 
     def prune(self, coupling: float) -> bool:
-        """Take one agent from each interval that can spare one. Return whether any could."""
-        total = self.agents.sum()
-        for interval in range(self.size):
-            self.bar.advance()
-            if self.agents[interval] > self.floor:
-                self.chain.staff(interval, self.agents[interval] - 1)
-                if not self._still_holds(interval, coupling):
-                    self.chain.staff(interval, self.agents[interval] + 1)
+        """Take agents, one at a time in turn, from the intervals that can spare them. Return whether any could."""
+        total, candidates = self.agents.sum(), list(range(self.size))
+        holds = functools.partial(self._still_holds, coupling=coupling)
+        while candidates:
+            candidates = [k for k in candidates if self._remove(k, holds)]
         return bool(self.agents.sum() < total)
+
+    def prune_settled(self) -> bool:
+        """Take one agent that `prune` kept for a miss that is gone when the cycle has settled again."""
+        return self.must_settle and any(self._remove(k, self._holds_when_settled) for k in range(self.size))
+
+    def _remove(self, interval: int, holds: Callable[[int], bool]) -> bool:
+        self.bar.advance()
+        if self.agents[interval] <= self.floor:
+            return False
+        self.chain.staff(interval, self.agents[interval] - 1)
+        if (not self.periodic or self.chain.is_stable()) and holds(interval):
+            return True
+        self.chain.staff(interval, self.agents[interval] + 1)
+        return False
 
     def _staff_for(self, interval: int, lowest: int) -> bool:
         """Set the fewest agents from `lowest` up with which the interval meets its targets, if any do."""
@@ -152,10 +176,6 @@ class _Search:
 
     def _still_holds(self, interval: int, coupling: float) -> bool:
         """Whether every interval still meets its targets after a change to one. If so, keep the new states."""
-        if self.periodic and not self.chain.is_stable():
-            return False
-        if self.must_settle:
-            return self._holds_when_settled()
         changed = {interval: self._state_before(interval)}
         state = self._passes(interval, changed[interval])
         if state is None or not all(
@@ -180,11 +200,14 @@ class _Search:
         backs = range(1, min(self.longest_reach, self.size - 1 if self.periodic else interval) + 1)
         return [(interval - back) % self.size for back in backs if self.reaches[interval - back] >= back]
 
-    def _holds_when_settled(self) -> bool:
-        states: list[Band] = [self.chain.first_state(self.states[0])]
-        for interval in range(self.size):
-            if (state := self._passes(interval, states[-1])) is None:
+    def _holds_when_settled(self, changed: int) -> bool:
+        state: Any = self.chain.first_state(self.states[0])
+        for interval in range(changed + self.size):
+            state = (
+                self.chain.step(interval, state)
+                if interval < changed
+                else self._passes(interval % self.size, state)
+            )
+            if state is None:
                 return False
-            states.append(state)
-        self.states = states
         return True

@@ -54,4 +54,8 @@ def chebyshev_series(jumps: float, tiny: float) -> Floats:
     for k in range(last + 1):
         for row in range(2):
             series[row, k] *= 2 * scale if k else scale
+    tail = weights[last]
+    while tail + weights[last - 1] < tiny:
+        last -= 1
+        tail += weights[last]
     return series[:, : last + 1]

@@ -21,7 +21,7 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.errors import InputError, LimitError
+from pyline.errors import InputError, LimitError, LineError
 from pyline.lazy import LazyModule, pd
 from pyline.staffing import units
 
@@ -32,6 +32,18 @@ _TOTAL = re.compile(
     r"(grand |sub-?|daily |day )?(totals?|sum|summe|gesamt|average|avg|mean)\b.{0,20}|.{0,20} totals?:?"
 )
 _POINT = re.compile(r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?")
+# What zipfile, the XML parser and openpyxl raise for a damaged workbook.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+    OSError,
+)
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -238,9 +250,9 @@ def _workbook_rows(path: Path, sheet: str | None) -> list[Row]:
                 if sheet or any(len(row.cells) > 1 for row in rows) or page is pages[-1]:
                     return rows
         return []
-    except InputError:
+    except LineError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, SyntaxError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise InputError(f"cannot read {path} as an xlsx workbook: {error}") from None
 
 

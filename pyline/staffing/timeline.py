@@ -87,9 +87,7 @@ def find_table(sheet: Sheet) -> Sheet:
     column = columns.most_common(1)[0][0]
     stamped = [index for index, row in enumerate(found) if column < len(row) and row[column]]
     first = next((index for index in stamped if index + 1 in stamped), stamped[-1])
-    above = [
-        index for index in range(max(first - 3, 0), first) if not any(map(is_number, sample[index].cells))
-    ]
+    above = [index for index in range(max(first - 3, 0), first) if not _has_number(sample[index])]
     if not above:
         blank = Row(0, [""] * max(len(row.cells) for row in sample))
         return _without_totals(
@@ -101,9 +99,13 @@ def find_table(sheet: Sheet) -> Sheet:
         return sum(map(bool, cells)), any(_TIME_WORDS & set(words(cell)) for cell in cells), index
 
     table = sheet.under_header(max(above, key=likeness))
-    while table.rows[0].number < sample[first].number and not any(map(is_number, table.rows[0].cells)):
+    while table.rows[0].number < sample[first].number and not _has_number(table.rows[0]):
         del table.rows[0]
     return _without_totals(table)
+
+
+def _has_number(row: Row) -> bool:
+    return any(is_number(cell) and not read_stamp(cell) for cell in row.cells)
 
 
 def _transposed(sheet: Sheet, header: int) -> Sheet:

@@ -22,7 +22,7 @@ from pyline.staffing.regimes import (
 )
 from pyline.staffing.series import chebyshev_series, power_series
 
-_FEW_JUMPS = 40.0  # below this, Chebyshev polynomials save nothing
+_FEW_JUMPS = 15.0  # below this, Chebyshev polynomials save nothing
 _MOST_GROWTH = 1.0  # of a term of their series; beyond it they would lose digits
 OLD, NEW, FINAL, INTEGRAL = range(4)  # rows of the work arrays, whose first and last cells stay empty
 COUNT, WAITED, FINAL_COUNT, FINAL_WAITED = range(4)
@@ -244,10 +244,10 @@ def advance(
             continue
         lost_above = up * work[INTEGRAL, -2] if last < regime.limit else 0.0
         lost_below = tick * death_rate(regime, base + 1) * work[INTEGRAL, 1]
-        if lost_above + lost_below <= regime.tiny * (jumps + 50):
+        if lost_above + lost_below <= regime.tiny * (jumps / 2 + 30):
             break
         spread *= 2
-    low, high = significant(work[FINAL], regime.tiny)
+    low, high = significant(work[FINAL], regime.tiny * (jumps / 4 + 10))
     time_in = np.zeros(last - base)
     add_scaled(time_in, tick, work[INTEGRAL][1:-1])
     return (

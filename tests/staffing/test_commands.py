@@ -1,0 +1,103 @@
+"""The staffing commands, and the files that they write."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from pyline import staffing
+from pyline.cli import main
+
+CENTRE = "--aht 4m --target 80%/20s"
+
+
+@pytest.fixture
+def pyline(tmp_path, monkeypatch, capsys):
+    """Run a command in a folder that holds three quiet days as calls.csv, and return what it prints."""
+    monkeypatch.chdir(tmp_path)
+    staffing.write(staffing.sample_demand(days=3).scaled(0.05).by_interval("1h").to_frame(), "calls.csv")
+
+    def run(command, status=0):
+        assert main(shlex.split(command)) == status
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+def test_the_first_command_of_the_readme(pyline):
+    assert "meets its target in all 56 intervals" in pyline(
+        f"staff --sample {CENTRE} --interval 15m --out plan.csv"
+    )
+    assert list(pd.read_csv("plan.csv").columns[:3]) == ["start", "arrivals", "agents"]
+    assert "meets its target in all 56 intervals" in pyline(f"evaluate --sample --plan plan.csv {CENTRE}")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "json"])
+@pytest.mark.parametrize("days", ["", "--average", "--average weekday"])
+def test_a_written_plan_evaluates_to_itself(pyline, suffix, days):
+    system = f"calls.csv {days} {CENTRE} --patience 5m --start empty --end-of-shift preemptive"
+    pyline(f"staff {system} --interval 4h --shrinkage 30% --out plan.{suffix} --out first.csv")
+    pyline(f"evaluate {system} --plan plan.{suffix} --out again.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv("first.csv"), rtol=1e-9)
+
+
+def test_methods_sweeps_and_uncertain_volume(pyline):
+    pyline(f"staff calls.csv --average {CENTRE} --patience 5m --compare --out methods.csv --out methods.png")
+    assert pd.read_csv("methods.csv")["method"].tolist() == ["erlang-c", "erlang-a", "mol", "sqrt", "exact"]
+    pyline(
+        f"sweep calls.csv --average {CENTRE} --vary aht=3m,5m --vary volume=1,1.5 --out sweep.csv --out sweep.html"
+    )
+    hours = pd.read_csv("sweep.csv")["agent_hours"]
+    assert hours[0] < hours[1] < hours[3] > hours[2]
+    assert "lowest" in pyline(f"staff calls.csv {CENTRE} --risk 0% --out safe.csv")
+    pyline(f"evaluate calls.csv {CENTRE} --plan safe.csv --spread --out days.csv")
+    assert pd.read_csv("days.csv")["intervals_missed"].tolist() == [0, 0, 0]
+    assert "98% quantile" in pyline(
+        f"evaluate calls.csv --average {CENTRE} --plan safe.csv --forecast-error 10%"
+    )
+    assert "+-" in pyline(f"evaluate calls.csv {CENTRE} --agents 9 --handle-law lognormal:1 --replications 3")
+
+
+def test_shifts_from_demand_or_from_a_plan_alone(pyline):
+    shifts = "--shift 8h,break=4h+1h --shift 4h,cost=5"
+    text = pyline(f"shifts calls.csv --average {CENTRE} {shifts} --out shifts.csv --plan-out roster.csv")
+    assert "the least possible" in text
+    assert "meets its target in all 14" in pyline(f"evaluate calls.csv --average {CENTRE} --plan roster.csv")
+    pyline(f"staff calls.csv --average {CENTRE} --out plan.csv")
+    pyline(f"shifts plan.csv {shifts} --out again.csv")
+    assert Path("again.csv").read_text() == Path("shifts.csv").read_text()
+
+
+def test_names_stay_text_in_every_format(pyline):
+    name = "=1+1<script>"
+    outputs = " ".join(f"--out roster.{suffix}" for suffix in ("csv", "xlsx", "json", "html"))
+    pyline(f"shifts calls.csv --average {CENTRE} --shift '2h,name={name}' {outputs}")
+    assert pd.read_csv("roster.csv")["shift"][0] == f"'{name}"
+    cell = openpyxl.load_workbook("roster.xlsx")["shifts"]["A2"]
+    assert (cell.value, cell.data_type) == (name, "s")
+    assert json.loads(Path("roster.json").read_text())["shifts"][0]["shift"] == name
+    report = Path("roster.html").read_text()
+    assert "=1+1&lt;script&gt;" in report
+    assert re.findall(r'(?:src|href)="(\w+)', report) == ["data"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("staff calls.csv --aht 240 --target 80%/20s", "write 240s for seconds"),
+        ("staff calls.csv --aht 4m --target 80/20", "needs a unit"),
+        (f"staff {CENTRE}", "a file of calls or --sample"),
+        (f"staff nothing.csv {CENTRE}", "No such file"),
+        (f"staff calls.csv {CENTRE} --out calls.csv", "one of the inputs"),
+        (f"staff calls.csv {CENTRE} --out plan.doc", "must end in"),
+        (f"sweep calls.csv {CENTRE} --vary volum=1", "Did you mean 'volume'"),
+        (f"sweep calls.csv {CENTRE} --vary aht=3m,4", "with aht=4"),
+    ],
+)
+def test_mistakes_get_a_message_and_write_nothing(pyline, command, message):
+    assert message in pyline(command, status=2)
+    assert [path.name for path in Path().iterdir()] == ["calls.csv"]
