@@ -38,7 +38,7 @@ def _recording(solver_class, name, created, most):
 
 
 def run_script(lib, script, created, most=MOST_SOLVERS, **replacements):
-    """Run the script with `lib` as `line_solver`, and return its variables. Solvers are added to `created`."""
+    """Run the script with `lib` as `line_solver` and return its variables. Its solvers join `created`."""
     stand_in = types.ModuleType("line_solver")
     vars(stand_in).update(vars(lib), **{name: getattr(lib, name) for name in lib.__all__})
     for name in _SOLVERS:

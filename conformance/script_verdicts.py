@@ -99,7 +99,7 @@ def judge(name, solver, line_table):
 
 
 def check_script(line, script):
-    """Return an outcome for each table, by its solver's position, and the script's model in both libraries."""
+    """Return an outcome for each table, by its solver's position, and the script's model on both sides."""
     created = []
     variables = run_script(pyline, script, created)
     wanted = [position for position, (_, solver) in enumerate(created) if solver.has_results()]

@@ -15,11 +15,12 @@ from conformance.structs import assert_same_model
 
 _LINES = Path(__file__).with_name("example_scripts.txt").read_text().splitlines()
 SCRIPTS = {Path(name).stem: name for name in _LINES if not name.startswith("#")}
-SLICE = """
-    gallery_cqn gallery_hyphyp1_linear gallery_mmap1_multiclass test_gallery_erlm1 test_gallery_mm1_prio
-    test_gallery_merl1_reentrant test_gallery_mm1_ps_multiclass cl_closed cqn_lcfs_multiclass cqn_multiserver_nc
-    cs_implicit cs_transient_class oqn_oneline tut01_mm1_basics tut03_repairmen tut04_lb_routing
-""".split()
+SLICE = [
+    "gallery_cqn", "gallery_hyphyp1_linear", "gallery_mmap1_multiclass", "test_gallery_erlm1",
+    "test_gallery_mm1_prio", "test_gallery_merl1_reentrant", "test_gallery_mm1_ps_multiclass", "cl_closed",
+    "cqn_lcfs_multiclass", "cqn_multiserver_nc", "cs_implicit", "cs_transient_class", "oqn_oneline",
+    "tut01_mm1_basics", "tut03_repairmen", "tut04_lb_routing",
+]  # fmt: skip
 
 REFUSED = {
     "gallery_erlerl1": "no route onward",

@@ -56,7 +56,11 @@ def compare(model: Network, solver: str | None = None, rtol: float = 1e-6, **opt
         raise InputError(f"model must be a Network, not {model!r}")
     rtol = checks.nonnegative("rtol", rtol)
     name = _default_solver(model, options) if solver is None else checks.choice("solver", solver, SOLVERS)
-    defaults = {"verbose": False, "seed": 23000, "samples": SAMPLES if name == "SSA" else None}
+    defaults: dict[str, Any] = {
+        "verbose": False,
+        "seed": 23000,
+        "samples": SAMPLES if name == "SSA" else None,
+    }
     if solver is None and name == "MVA":
         defaults["method"] = "exact"
     ours, theirs = (

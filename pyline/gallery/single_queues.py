@@ -42,7 +42,7 @@ def gallery_mm1k(K: int = 3) -> Network:
 
 
 def gallery_aphm1() -> Network:
-    return single("APH/M/1", APH([1, 0], [[-2, 1.5], [0, -1]]), Exp(2))
+    return single("APH/M/1", APH([1, 0], [[-2.0, 1.5], [0.0, -1.0]]), Exp(2))
 
 
 def gallery_coxm1() -> Network:

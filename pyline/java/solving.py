@@ -106,14 +106,9 @@ def _loss_inside(sn: NetworkStruct) -> tuple[int, int] | None:
 def _settings(sn: NetworkStruct, solver_name: str, options: Any) -> dict[str, Any]:
     seed = secrets.randbelow(_LARGEST_INT) if options.seed is None else options.seed
     settings: dict[str, Any] = {"seed": _java_int("seed", seed), "force": bool(options.force)}
-    for name, check in [
-        ("samples", _java_int),
-        ("iter_max", _java_int),
-        ("iter_tol", checks.positive),
-        ("tol", checks.positive),
-    ]:
-        if options[name] is not None:
-            settings[name] = check(name, options[name])
+    for name in ("samples", "iter_max", "iter_tol", "tol"):
+        if (value := options[name]) is not None:
+            settings[name] = checks.positive(name, value) if name.endswith("tol") else _java_int(name, value)
     if solver_name == "CTMC" and (sn.njobs == inf).any():
         cutoff = most_open_jobs(sn) if options.cutoff is None else options.cutoff
         if np.ndim(cutoff) or cutoff == inf:
@@ -147,8 +142,10 @@ def _interruptibly(network: Any, solver_name: str, **settings: Any) -> tuple[Flo
         except LineError as error:
             outcome.set_exception(error)
         finally:
-            outcome.cancel()  # after any other error, which the thread reports itself
             start().java.lang.Thread.detach()
 
-    threading.Thread(target=work, daemon=True).start()
-    return outcome.result()
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    while worker.is_alive():
+        worker.join(0.1)  # the JVM's signal handler does not wake a thread that is blocked for good
+    return outcome.result(timeout=0)
