@@ -18,7 +18,7 @@ EXACT_RTOL = 1e-9
 
 
 def distance(ours, theirs):
-    """The largest difference, relative to the largest finite entry. Other words or shapes are infinitely far."""
+    """The largest difference, relative to the largest finite entry. Infinite if words or shapes differ."""
     if isinstance(ours, str) or isinstance(theirs, str):
         return 0.0 if isinstance(ours, str) and isinstance(theirs, str) and ours == theirs else math.inf
     ours, theirs = np.asarray(ours), np.asarray(theirs)

@@ -39,7 +39,7 @@ def our_method(name):
 
 
 def java_arguments(name, seed):
-    """The catalogue's arguments in order, with at most 12 servers: the old jar's factorials overflow above."""
+    """The catalogue's arguments in order, with the 12 servers at most that the old jar can handle."""
     arguments = CATALOGUE[name].arguments(seed)
     if arguments.get("k", 0) > 12:
         arguments |= {"lambda_val": arguments["lambda_val"] * 12 / arguments["k"], "k": 12}

@@ -15,7 +15,7 @@ GRID = "LINE integrates on a fixed grid"
 
 
 def draw(rng, u, servers=None, load=(0.3, 0.95), **ranges):
-    """Draw rates at a load, with a number of servers under the given name. Whole bounds draw whole numbers."""
+    """Draw rates at a load, and a count for the argument `servers`. Whole bounds draw whole numbers."""
     count, mu = int(rng.integers(2, 60)) if servers else 1, rng.uniform(0.5, 2) * u
     drawn = {"lambda_val": rng.uniform(*load) * count * mu, "mu": mu} | ({servers: count} if servers else {})
     for name, (low, high) in ranges.items():

@@ -64,7 +64,7 @@ def test_java_operators_and_arrays_are_accepted(jar):
     assert result.get("offeredLoad") == pytest.approx([2 + math.exp(-3)], rel=1e-12)
     row = jar.jline.util.matrix.Matrix(1, 1)
     row.set(0, 0, 0.5)
-    assert Qsys_mm1_ps.qsys_mm1_ps(row, doubles([1.0])).W == pytest.approx([2.0])
+    assert Qsys_mm1_ps.qsys_mm1_ps(row, doubles([1.0])).W.tolist() == [2.0]
 
 
 def test_erlang_formulas_match_the_recorded_and_the_true_values():

@@ -5,6 +5,7 @@ import pytest
 
 from conformance.differences import agree, known_differences
 from conformance.line_process import LineFailure
+from conformance.qsys import java_calls, page
 from conformance.qsys.catalogue import CATALOGUE
 from conformance.qsys.comparisons import EXACT_RTOL, against_line, against_sympy, differences_of
 from conformance.qsys.expressions import evaluate, evaluate_in_line, signatures
@@ -68,3 +69,12 @@ def test_line_gives_the_listed_value(line, id):
         # The last digits of a wrong value are often rounding noise.
         assert np.allclose(theirs, fault.line_value, rtol=0.05, atol=1e-13, equal_nan=True)
         assert not agree(theirs, fault.true_value, max(fault.rtol, 1e-9))
+
+
+def test_the_page_is_current(line, jar):
+    if java_calls.newer_class(jar, "qsys_mm1"):
+        pytest.skip("the page describes the 2.0.40 jar")
+    written, fresh = page.PATH.read_text(encoding="utf-8"), page.render(line, jar)
+    assert page.BOUND.sub("", written) == page.BOUND.sub("", fresh), "run python -m conformance.qsys.page"
+    stated, measured = (np.array(page.BOUND.findall(text), dtype=float) for text in (written, fresh))
+    assert (measured <= 100 * stated).all()  # the last digits differ between machines

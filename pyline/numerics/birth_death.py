@@ -23,7 +23,7 @@ def stationary(births: Floats | float, deaths: Floats) -> Floats:
     """
     ratios = births / deaths
     if (ratios[1:] <= ratios[:-1]).all():
-        mode = np.count_nonzero(ratios > 1)
+        mode = int(np.count_nonzero(ratios > 1))
     else:
         with np.errstate(divide="ignore"):
             mode = int(np.append(0, np.log(ratios).cumsum()).argmax())

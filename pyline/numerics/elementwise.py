@@ -20,7 +20,7 @@ _SEQUENCES = (np.ndarray, list, tuple, range)
 
 def _checked(name: str, value: Any, check: Callable[[str, Any], float], whole: bool = False) -> Values:
     """Apply a scalar range check to a number, or to the entries of an array that could fail it."""
-    if not (isinstance(value, _SEQUENCES) or getattr(value, "ndim", 0)):
+    if not (isinstance(value, _SEQUENCES) or getattr(value, "ndim", None)):
         return float(check(name, value))
     try:
         values = np.asarray(value)
@@ -126,7 +126,9 @@ def exp(x: Values) -> Values:
 
 
 def expm1(x: Values) -> Values:
-    return math.expm1(x) if type(x) is float else np.expm1(x)
+    if type(x) is float:
+        return math.expm1(x) if x < 709.78 else inf
+    return np.expm1(x)
 
 
 def log1p(x: Values) -> Values:

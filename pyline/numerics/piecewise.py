@@ -34,7 +34,7 @@ class Piecewise(NamedTuple):
         series[panels.high - panels.low < 16 * np.spacing(np.abs(panels.low)), 1:] = 0  # astride a jump
         series[:, :1] += first
         terms = 1 + np.flatnonzero(series.any(axis=0)).max(initial=0)
-        flat = ~series[:, 1:].any(axis=1)
+        flat = np.count_nonzero(series[:, 1:], axis=1) == 0
         new = np.append(True, ~(flat[1:] & flat[:-1] & (series[1:, 0] == series[:-1, 0])))
         edges = np.append(panels.low[new], panels.high[-1])
         return cls(edges, _TO_POWERS[:terms, :terms] @ series[new, :terms].T)
@@ -89,7 +89,7 @@ def fit(
     probes: Floats | None = None,
 ) -> Piecewise:
     """Approximate a function within `allowed`. Comparing at the `probes` finds pulses between samples."""
-    expected = None if probes is None else function(probes)
+    expected: Any = None if probes is None else function(probes)
     for _ in range(20):
         panels = refine(function, sample(function, edges[:-1], edges[1:]), allowed, what)
         panels = panels.take(np.argsort(panels.low))
@@ -160,7 +160,7 @@ def convolve(rate: Piecewise, kernels: list[Piecewise], times: Floats, oldest: A
     for first in range(0, times.size, batch):
         chosen = slice(first, first + batch)
         which, panel, rate_panel = _pieces(rate, edges, times[chosen], oldest[chosen])
-        columns = times[chosen][which], oldest[chosen][which], panel, rate_panel
+        columns: tuple[Any, ...] = times[chosen][which], oldest[chosen][which], panel, rate_panel
         parts = np.empty((len(kernels), which.size))
         for start in range(0, which.size, _BLOCK):
             block = slice(start, start + _BLOCK)

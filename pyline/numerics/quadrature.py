@@ -80,25 +80,28 @@ def sample(function: Function, low: Floats, high: Floats) -> Panels:
 
 
 def _breaks(function: Function, panels: Panels) -> Floats:
-    """Return a jump or kink inside each panel, or its middle if none stands out.
+    """Return where to cut each panel: at a jump or kink, or in the middle if none stands out.
 
     Zoom in on the largest second difference. Each zoom divides it by about 1000 where the function is
     smooth, by about 30 at a kink, and by nothing at a jump.
     """
-    found = (panels.low + panels.high) / 2
-    size = np.abs(panels.values).max(axis=-1).reshape(-1, found.size, 1) + 1e-300
-    active = np.arange(found.size)
-    grid, previous = _points(panels.low, panels.high, _ZOOM), np.zeros(found.size)
-    resolution = np.maximum(1e-15 * (panels.high - panels.low), np.spacing(np.abs(grid).max(axis=1)))
+    start, width = panels.low, panels.high - panels.low
+    found, active = (panels.low + panels.high) / 2, np.arange(start.size)
+    size = np.abs(panels.values).max(axis=-1).reshape(-1, start.size, 1) + 1e-300
+    grid, previous = _points(panels.low, panels.high, _ZOOM), np.zeros(start.size)
     while active.size:
         values = _evaluate(function, grid).reshape(-1, *grid.shape) / size[:, active]
         bends = np.abs(values[..., 2:] - 2 * values[..., 1:-1] + values[..., :-2]).max(axis=0)
         rows, peak = np.arange(active.size), bends.argmax(axis=1)
         strength, low, high = bends[rows, peak], grid[rows, peak], grid[rows, peak + 2]
         sharp = strength > previous / 200
-        done = sharp & ((high - low <= resolution[active]) | (strength < 1e-14))
-        found[active[done]] = grid[rows, peak + 1][done]
-        going = sharp & ~done
+        done = (high - low <= 1e-21 * width[active] + np.spacing(np.abs(low))) | (strength < 1e-14)
+        found[active[sharp & done]] = grid[rows, peak + 1][sharp & done]
+        # A singularity on an edge is approached in long strides.
+        along = (low - start[active]) / width[active]
+        at_edge = sharp & (np.minimum(along, 1 - along) < 1e-9) & (high - low < 1e-5 * width[active])
+        found[active[at_edge]] = (start[active] + width[active] * along.clip(1e-3, 1 - 1e-3))[at_edge]
+        going = sharp & ~done & ~at_edge
         active, previous = active[going], strength[going]
         grid = low[going, None] + (high - low)[going, None] * _ZOOM
     return found
@@ -112,9 +115,6 @@ def _split(function: Function, panels: Panels) -> Panels:
     slow = (panels.error > 1e-2 * earlier_terms).reshape(-1, middle.size).any(axis=0)
     if slow.any():
         cut[slow] = _breaks(function, panels.take(slow))
-        width = panels.high - panels.low  # a singularity on an edge is approached in long strides
-        cut = np.where(cut - panels.low < 1e-13 * width, panels.low + width / 1024, cut)
-        cut = np.where(panels.high - cut < 1e-13 * width, panels.high - width / 1024, cut)
     first, second = np.minimum(middle, cut), np.maximum(middle, cut)
     low, high = np.concatenate([panels.low, first, second]), np.concatenate([first, second, panels.high])
     return sample(function, low[low < high], high[low < high])

@@ -6,15 +6,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from pyline.lazy import special
-from pyline.numerics.elementwise import Values, exp, log, sqrt, where
+from pyline.numerics.elementwise import Values, alike, exp, log, sqrt, where
 
 _ROOT_HALF = math.sqrt(0.5)
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _ATANH_SERIES = tuple(1 / n for n in range(41, 1, -2))
 _ERFCX_SERIES = (-945 / 32, 105 / 16, -15 / 8, 3 / 4, -1 / 2, 1.0)
-_STIRLING_SERIES = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
-_STIRLING_FROM = 16
-_LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(_STIRLING_FROM)])
+_STIRLING_SERIES = (-1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+_STIRLING_FROM = 40
 
 
 def horner(coefficients: Iterable[Values], x: Values) -> Values:
@@ -60,9 +59,12 @@ def poisson_deviance(n: Values, mean: Values) -> Values:
     return np.where(gap < 0.4, _close_deviance(n, mean, 20), mean - n - n * log(mean / n))
 
 
+def log_factorial(n: Values) -> Values:
+    return math.lgamma(n + 1.0) if type(n) is float else special.gammaln(n + 1.0)
+
+
 def _small_poisson_pmf(n: Values, mean: Values) -> Values:
-    log_factorial = math.lgamma(n + 1.0) if type(n) is float else _LOG_FACTORIALS[n.astype(int)]
-    return exp(n * log(where(n > 0.0, mean, 1.0)) - mean - log_factorial)
+    return exp(n * log(where(n > 0.0, mean, 1.0)) - mean - log_factorial(n))
 
 
 def _large_poisson_pmf(n: Values, mean: Values) -> Values:
@@ -71,10 +73,11 @@ def _large_poisson_pmf(n: Values, mean: Values) -> Values:
 
 
 def poisson_pmf(n: Values, mean: Values) -> Values:
-    """The chance of `n` events, to full relative accuracy at any size. Arrays must have one shape."""
+    """The chance of `n` events, to full relative accuracy at any size."""
     small = n < _STIRLING_FROM
     if type(small) is bool:
         return _small_poisson_pmf(n, mean) if small else _large_poisson_pmf(n, mean)
+    n, mean, small = alike(n, mean, small)
     result = np.empty(small.shape)
     result[small] = _small_poisson_pmf(n[small], mean[small])
     result[~small] = _large_poisson_pmf(n[~small], mean[~small])

@@ -17,7 +17,7 @@ from pyline.numerics import birth_death
 from pyline.numerics.functions import survival, vectorised
 from pyline.numerics.laplace import invert
 
-_BLOCK = 1 << 16  # entries of a table that are worked on at once
+_BLOCK = 1 << 13  # entries of a table that are worked on at once
 _MAX_STAGES = 2_000_000_000  # summed over all places in line: about a minute
 
 
@@ -44,7 +44,7 @@ def _total_rates(patience: Any, arrivals: float) -> tuple[Callable[[Floats], Flo
 def _until_negligible(
     total_rates: Callable[[Floats], Floats], arrivals: float, capacity: float, tol: float, most: int
 ) -> Floats:
-    """Return the total abandonment rates up to the first queue that is `tol` times as likely as the likeliest."""
+    """Return the total abandonment rates until a queue is `tol` times as likely as the likeliest."""
     size = min(256, most)
     while True:
         totals = total_rates(np.arange(1.0, size + 1))
@@ -53,9 +53,7 @@ def _until_negligible(
         if negligible[1:].any():
             return totals[: negligible[1:].argmax() + 2]
         if size == most:
-            raise LimitError(
-                f"the queue may grow past {most:,} jobs; give a finite r, or a larger maxQueue for general patience"
-            )
+            raise LimitError(f"the queue may grow past {most:,} jobs; give a finite r, or raise maxQueue")
         size = min(4 * size, most)
 
 
@@ -158,7 +156,7 @@ def _queue_rates(
     if not theta >= 0:
         if totals[-1] == inf:
             raise InputError(
-                "patience['ccdf'] reaches zero at a wait that occurs; give a hazard rate, or use qsys_ggisgi_fluid"
+                "patience['ccdf'] reaches zero at a wait that occurs; use qsys_ggisgi_fluid or simulate"
             )
         if (np.diff(totals) < -1e-12 * arrivals).any():
             raise InputError("patience['ccdf'] must never rise")

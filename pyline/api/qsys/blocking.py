@@ -6,14 +6,14 @@ from pyline import checks
 from pyline.api.qsys.closed_form import closed_form, closed_form_with
 from pyline.api.qsys.erlang import blocking
 from pyline.errors import ToleranceError
-from pyline.numerics.elementwise import Values, count, exp, expm1, log, maximum, sqrt, where
+from pyline.numerics.elementwise import Values, count, expm1, log, maximum, sqrt, where
 
 
 def _last_geometric_share(rho: Values, places: Values) -> Values:
     """Return rho^K / (1 + rho + ... + rho^K), also for a K that is not whole."""
-    decay = -abs(log(rho + 5e-324)) - 1e-200  # the additions give the limits at loads 0 and 1
-    share = expm1(decay) / expm1((places + 1.0) * decay)
-    return where(rho < 1.0, share * exp(places * decay), share)
+    rho = where(rho == 1.0, 1.0 - 2e-16, rho + 5e-324)  # which gives the limits at loads 0 and 1
+    slack = 1.0 - rho
+    return slack / (slack + expm1(-places * log(rho)))
 
 
 @closed_form_with(K=lambda name, value: count(name, value, 0))

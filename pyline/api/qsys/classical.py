@@ -2,9 +2,10 @@
 
 Arrivals come at rate `lambda_val` and one server works at rate `mu`. `L` is the mean number of jobs
 present and `W` their mean time in the system; `Lq` and `Wq` leave out service. Results are infinite
-for an unstable queue. The source is Gross, Shortle, Thompson and Harris (2008), "Fundamentals of Queueing Theory".
+for an unstable queue. See Gross et al. (2008), "Fundamentals of Queueing Theory".
 """
 
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from pyline.api.qsys.closed_form import closed_form, closed_form_with
 from pyline.api.qsys.erlang import blocking, delay_from_blocking
 from pyline.errors import InputError
 from pyline.numerics import birth_death
-from pyline.numerics.elementwise import Values, alike, count, divide, exp, require, where
-from pyline.numerics.special import poisson_pmf
+from pyline.numerics.elementwise import Values, count, divide, exp, log, require, where
+from pyline.numerics.special import log_factorial, poisson_pmf
 
 
 @closed_form
@@ -39,14 +40,14 @@ def qsys_mmk(lambda_val: Values, mu: Values, k: Values) -> dict[str, Values]:
     >>> qsys_mmk(720, 1, 750)["Lq"]
     4.448616
     """
-    k, load = alike(k, lambda_val / mu)
+    load = lambda_val / mu
     blocked = blocking(k, load)
     delayed = delay_from_blocking(k, load, blocked)
     wait = divide(delayed, (k - load) * mu)
     queue = lambda_val * wait
-    # Cut off at k jobs, the chain is Poisson, with this share of the whole Poisson mass.
-    share = where(blocked > 1e-18, divide(poisson_pmf(k, load), blocked), 1.0)
-    empty = divide(exp(-load) * (1.0 - delayed), share * (1.0 - blocked), 0.0)
+    # Count down from the state with k jobs, unless that is so rare that the content is Poisson.
+    log_empty = log(delayed * abs(1.0 - load / k)) + log_factorial(k) - k * log(load)
+    empty = exp(where(blocked > 1e-18, log_empty, -load)) * (load < k)
     return {"L": queue + load, "Lq": queue, "W": wait + 1.0 / mu, "Wq": wait, "rho": load / k, "P0": empty}
 
 
@@ -142,19 +143,19 @@ def qsys_mginf(lambda_val: Values, mu: Values, k: Values = None) -> dict[str, Va
     load = lambda_val / mu
     result = _infinite_server(load, mu)
     if k is not None:
-        result["Pk"] = poisson_pmf(*alike(k, load))
+        result["Pk"] = poisson_pmf(k, load)
     return result
 
 
 def _batch_moments(sizes: Any, pmf: Any) -> tuple[float, float]:
-    sizes = checks.array("E_X_or_batch_sizes", sizes, minimum=0).ravel()
-    pmf = checks.array("E_X2_or_pmf", pmf, minimum=0).ravel()
-    if sizes.size != pmf.size or not pmf.any():
+    sizes = [checks.nonnegative("E_X_or_batch_sizes", size) for size in np.ravel(sizes).tolist()]
+    pmf = [checks.nonnegative("E_X2_or_pmf", weight) for weight in np.ravel(pmf).tolist()]
+    if len(sizes) != len(pmf) or not any(pmf):
         raise InputError(
-            f"E_X2_or_pmf must hold a weight for each of the {sizes.size} batch sizes, not all zero"
+            f"E_X2_or_pmf must hold a weight for each of the {len(sizes)} batch sizes, not all zero"
         )
-    work = sizes * pmf / pmf.sum()
-    return float(work.sum()), float(work.dot(sizes))
+    work = list(map(mul, sizes, pmf))
+    return sum(work) / sum(pmf), sum(map(mul, work, sizes)) / sum(pmf)
 
 
 @closed_form

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from operator import call
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -15,9 +14,15 @@ Check = Callable[[str, Any], Any]
 _BLOCK = 16384  # entries that are worked on at once, to stay in the cache
 _CHECKS: dict[str, Check] = {"mu": positive, "q0": positive, "qa": positive, "beta": finite}
 _CHECKS |= dict.fromkeys(("k", "K", "s"), count)
+# Written out for each signature, as dataclasses do it: a loop over the arguments would double a call's time.
+_WRAPPER = """
+def checked({names}):
+    {checks}
+    return over_arrays({names}) if {any_array} else formula({names})
+"""
 
 
-def _over_arrays(formula: Callable[..., Any], names: tuple[str, ...], values: list[Any]) -> Any:
+def _over_arrays(formula: Callable[..., Any], names: tuple[str, ...], *values: Any) -> Any:
     """Apply a formula block by block. It returns a value, or a tuple or dict of values."""
     arrays = {name: value for name, value in zip(names, values, strict=True) if type(value) is np.ndarray}
     shaped = broadcast(" and ".join(arrays), *arrays.values())
@@ -42,26 +47,24 @@ def closed_form_with(**special: Check) -> Callable[[F], F]:
     """Check each argument by its name: rates of service are positive, counts whole, the rest not negative."""
 
     def decorate(formula: F) -> F:
-        arity = formula.__code__.co_argcount
-        names = formula.__code__.co_varnames[:arity]
-        checks = [(_CHECKS | special).get(name, nonnegative) for name in names]
-        defaults = dict(zip(names[::-1], (formula.__defaults__ or ())[::-1], strict=False))
-        omitted = [(frozenset(names[given:]), names[given:]) for given in range(arity + 1)]
-
-        @functools.wraps(formula)
-        def checked(*args: Any, **kwargs: Any) -> Any:
-            if kwargs or len(args) != arity:
-                allowed, rest = omitted[min(len(args), arity)]
-                known = defaults | kwargs
-                if len(args) > arity or not kwargs.keys() <= allowed <= known.keys():
-                    return formula(*args, **kwargs)  # raises Python's own TypeError
-                args = (*args, *map(known.get, rest))
-            values = [*map(call, checks, names, args)]
-            if np.ndarray in map(type, values):
-                return _over_arrays(formula, names, values)
-            return formula(*values)
-
-        return cast(F, checked)
+        names = formula.__code__.co_varnames[: formula.__code__.co_argcount]
+        source = _WRAPPER.format(
+            names=", ".join(names),
+            checks="; ".join(f"{name} = check_{name}({name!r}, {name})" for name in names),
+            any_array=" or ".join(f"type({name}) is ndarray" for name in names),
+        )
+        scope: dict[str, Any] = {
+            f"check_{name}": (_CHECKS | special).get(name, nonnegative) for name in names
+        }
+        scope |= {
+            "formula": formula,
+            "over_arrays": functools.partial(_over_arrays, formula, names),
+            "ndarray": np.ndarray,
+        }
+        exec(source, scope)
+        checked = scope["checked"]
+        checked.__defaults__ = formula.__defaults__
+        return cast(F, functools.update_wrapper(checked, formula))
 
     return decorate
 

@@ -11,7 +11,7 @@ from math import erfc, exp, log1p, pi, sqrt
 import numpy as np
 
 from pyline.checks import Floats
-from pyline.numerics.elementwise import Values, broadcast, count, divide, minimum, nonnegative, where
+from pyline.numerics.elementwise import Values, alike, broadcast, count, divide, nonnegative, where
 from pyline.numerics.special import erfcx, horner, poisson_deviance, poisson_pmf
 
 _FEW_SERVERS = 30.0  # up to here the recursion is as quick as the expansion
@@ -104,7 +104,7 @@ def _with_few_servers(s: Floats, a: Floats) -> Floats:
     result = np.empty(s.shape)
     for servers in np.flatnonzero(np.bincount(s.astype(int))):
         chosen = np.flatnonzero(s == servers)
-        result[chosen] = _by_recursion(servers, a[chosen])
+        result[chosen] = _by_recursion(int(servers), a[chosen])
     return result
 
 
@@ -122,9 +122,10 @@ def _array_blocking(s: Floats, a: Floats) -> Floats:
 
 
 def blocking(s: Values, a: Values) -> Values:
-    """Erlang B of checked arguments: two floats, or two arrays of one shape."""
-    if type(a) is float:
+    """Erlang B of checked arguments."""
+    if type(a) is float and type(s) is float:
         return _scalar_blocking(s, a)
+    s, a = alike(s, a)
     servers, loads, result = s.reshape(-1), a.reshape(-1), np.empty(a.size)
     for start in range(0, a.size, _BLOCK):
         block = slice(start, start + _BLOCK)
@@ -134,7 +135,7 @@ def blocking(s: Values, a: Values) -> Values:
 
 def delay_from_blocking(s: Values, a: Values, blocked: Values) -> Values:
     """Erlang C, given Erlang B."""
-    return where(a < s, minimum(divide(s * blocked, s - a + a * blocked), 1.0), 1.0)
+    return where(a < s, divide(s * blocked, s * blocked + (s - a) * (1.0 - blocked)), 1.0)
 
 
 def erlang_b(s: Values, a: Values) -> Values:
@@ -163,6 +164,6 @@ def erlang_c(s: Values, a: Values) -> Values:
     """
     if type(s) is int and type(a) is float and 0.0 <= a < s < 1 << 53:
         blocked = _scalar_blocking(s + 0.0, a)
-        return s * blocked / (s - a + a * blocked)
+        return delay_from_blocking(s, a, blocked)
     s, a = broadcast("s and a", count("s", s, 0), nonnegative("a", a))
     return delay_from_blocking(s, a, blocking(s, a))

@@ -91,17 +91,17 @@ def qsys_gtmtst_fluid(
     patiencePdf: Any = None,
     lambdaPast: Any = None,
 ) -> dict[str, Any]:
-    """The Gt/Mt/st+GI fluid queue from time 0 to `T`, exact in the limit of many servers (Liu and Whitt 2012).
+    """The Gt/Mt/st+GI fluid queue from time 0 to `T`, exact for many servers (Liu and Whitt 2012).
 
-    The arrival rate, the staffing and the service rate are functions of time, or constants. At first `B0` is
-    in service, and the head of the queue has waited `w0`; that queue arrived at the rate `lambdaPast`, by default
-    `lambdaFun`. When staffing falls faster than jobs finish, they finish, and nobody starts meanwhile.
+    The arrival rate, the staffing and the service rate are functions of time, or constants. At first `B0`
+    is in service. If the head of a queue has waited `w0`, all servers are busy, and that queue arrived at the
+    rate `lambdaPast`, by default `lambdaFun`. When staffing falls faster than jobs finish, they finish, and
+    nobody starts meanwhile. `patiencePdf` is not needed.
 
-    Results are on the grid `times`, whose step `dt` does not affect their accuracy of about 1e-6: `B` in service,
-    `Q` waiting, their sum `X`, the wait `w` of the head, the rates `sigma` of completion and `alpha` of
-    abandonment, `regime` (1 in overload), `utilization`, `arrivalRate`, `staffing` and `capacityRate` (s' + s mu).
-    `v` is the wait of a patient arrival, with staffing and service after `T` held as at `T`.
-    `patiencePdf` is not needed.
+    Results are on the grid `times`, whose step `dt` does not affect their accuracy of about 1e-6: `B` in
+    service, `Q` waiting, their sum `X`, the wait `w` of the head, the rates `sigma` of completion and `alpha`
+    of abandonment, `regime` (1 in overload), `utilization`, `arrivalRate`, `staffing` and `capacityRate`
+    (s' + s mu). `v` is the wait of a patient arrival, with staffing and service after `T` held as at `T`.
 
     >>> qsys_gtmtst_fluid(lambda t: 2.0 * (t < 5), 1, 1, lambda x: np.exp(-x), 10)["X"][-1].item()
     0.013385
@@ -129,7 +129,7 @@ def qsys_gtmtst_fluid(
     ages = np.append(0, 2 * (T + wait) * 4.0 ** np.arange(-6, 1))
     patience = fit_survival(survival("patienceCcdf", patienceCcdf), ages, "patienceCcdf")
     model = FluidModel(
-        _continued(rate, servers[-1] * speeds[-1]).antiderivative(),
+        _continued(rate, present.at(T) or servers[-1] * speeds[-1]).antiderivative(),
         _resolved(staffing, "sFun", [0.0, T]),
         _resolved(service_rate, "muFun", [0.0, T]),
         patience,

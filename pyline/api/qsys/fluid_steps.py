@@ -83,7 +83,7 @@ def _euler(
     for step in range(1, steps + 1):
         progress = done + share * step / steps
         time = stretch.start + stretch.duration * progress
-        inside = time - 1e-9 * length
+        inside = max(time * (1 - 2.3e-16), stretch.start)  # short of a jump at the end of the stretch
         servers = _at(model.staffing, inside) - stretch.rise * (1 - progress)
         dilution = 1 + length * _at(model.service_rate, time - length / 2)
         room = servers * dilution - busy
@@ -146,7 +146,7 @@ def _entry_time(
     new_head: float,
     arrival: float,
 ) -> float:
-    """Return when, within a step, the head passes an arrival time: a linear guess, then secant corrections."""
+    """Return when, within a step, the head passes an arrival time, by the secant method."""
     low, high, early, late = 0.0, share, head, new_head
     for _ in range(4):
         part = low + (high - low) * (arrival - early) / (late - early)

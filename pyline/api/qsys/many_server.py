@@ -130,9 +130,9 @@ def qsys_ggingi_tga(
     """The G/GI/n+GI queue as a fluid with Gaussian noise, cut off at zero (Liu, Whitt and Yu 2016).
 
     Approximate, for a `trafficIntensity` above about 1.02; in the `regime` "underloaded" nobody waits.
-    `fluidWait` and `fluidQueueLength` are the centres, and `sigmaW` and `sigmaX` the scaled deviations, of the
-    offered wait and the content. From them follow `meanWait`, `varWait`, `meanQueueLength`, `varQueueLength`,
-    `meanNumberInService`, `meanNumber`, `probDelay` and `probAbandon`.
+    `fluidWait` and `fluidQueueLength` are the centres, and `sigmaW` and `sigmaX` the scaled deviations, of
+    the offered wait and the content. From them follow `meanWait`, `varWait`, `meanQueueLength`,
+    `varQueueLength`, `meanNumberInService`, `meanNumber`, `probDelay` and `probAbandon`.
 
     >>> qsys_ggingi_tga(115, 1, 100, 1, 1, lambda x: np.exp(-0.6 * x))["probAbandon"]
     0.13
@@ -223,7 +223,8 @@ def qsys_ggnm_diffusion(
     arrivals, mu = checks.nonnegative("lambda_val", lambda_val), checks.positive("mu", mu)
     n, m = checks.count("n", n, 1), checks.nonnegative("m", m, allow_inf=True)
     ca2, cs2 = checks.nonnegative("ca", ca) ** 2, checks.nonnegative("cs", cs) ** 2
-    checks.positive("tol", tol), checks.count("panels", panels, 1)
+    checks.positive("tol", tol)
+    checks.count("panels", panels, 1)
     rho, root = arrivals / (n * mu), sqrt(n)
     beta, weight = root * (1 - rho), _peakedness_weight(serviceCcdf, mu)
     peakedness, variability = 1 + (ca2 - 1) * weight, (ca2 + cs2) / 2

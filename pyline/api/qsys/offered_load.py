@@ -6,6 +6,7 @@ The rate and the service law are each resolved once, into piecewise polynomials,
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from math import inf
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +27,7 @@ Measure = Callable[[Piecewise, Piecewise, Floats], Floats]
 TOLERANCE = 1e-11
 _NEAR = 32  # ages up to this many mean service times are searched for narrow pulses in the rate
 _NEGLIGIBLE = 1e-16  # of the load, for the arrivals that are older than the horizon
-_MAX_OCTAVES = 960
+_OCTAVE_BLOCKS = (0, 6, 9, 12, 18, *range(30, 960, 30))  # small at first: a function may overflow far out
 _MAX_STEPS = 5_000_000
 
 
@@ -50,18 +51,18 @@ def content_only(rate: Piecewise, law: Piecewise, times: Floats) -> Floats:
     return convolve(rate, [law], times)
 
 
-def _octaves(mean: float, horizon: float) -> Floats:
-    """Return ages that double, from zero to the horizon."""
-    ages = mean * 2.0 ** np.arange(1, np.log2(horizon / mean) - 0.1)
+def _octaves(unit: float, horizon: float) -> Floats:
+    """Return zero, twice the unit, ages that double from there, and the horizon."""
+    ages = unit * 2.0 ** np.arange(1, np.log2(horizon / unit) - 0.5)
     return np.concatenate([[0.0], ages, [horizon]])
 
 
 def _horizon(rate: UserFunction, ccdf: UserFunction, mean: float, earliest: float, longest: float) -> float:
     """Return an age beyond which arrivals no longer matter, even if the rate was higher in the past."""
     usual = 0.0
-    for first in range(0, _MAX_OCTAVES, 2):
-        ages = mean * 2.0 ** np.arange(first + 0.4, first + 2, 0.5)
-        ages = ages[ages < longest]
+    for first, last in pairwise(_OCTAVE_BLOCKS):
+        ages = mean * 2.0 ** np.arange(first + 0.4, last, 0.5)
+        reaches_start, ages = ages[-1] >= longest, ages[ages < longest]
         tail = ages / mean * ccdf(ages)
         if longest == inf and tail.any():
             past = np.abs(rate(earliest - np.outer(ages[tail != 0], spread(0.5, 1, 4)))).max(axis=1)
@@ -69,9 +70,9 @@ def _horizon(rate: UserFunction, ccdf: UserFunction, mean: float, earliest: floa
             tail[tail != 0] *= np.maximum(past / usual, 1) if usual else 1
         if (tail <= _NEGLIGIBLE).any():
             return min(1.001 * ages[np.argmax(tail <= _NEGLIGIBLE)], longest)  # past any atom there
-        if ages.size < 4:
+        if reaches_start:
             return longest
-        if ages[-1] > 1e285:
+        if ages[-1] > 1e280:
             break
     raise ToleranceError(
         "the load does not converge: the tail of serviceCcdf is too heavy for an infinite past"
@@ -114,6 +115,7 @@ class _Load:
         if self.horizon < times[-1] - start:
             self.law = _with_lost_tail(ccdf, self.law, mean)
         self._share_beyond = np.append(np.abs(self.law.integrals())[::-1].cumsum()[::-1], 0) / mean
+        self._oldest_that_matters = self.law.edges[np.argmax(self._share_beyond <= TOLERANCE)]
 
     def share_beyond(self, ages: Floats) -> Floats:
         """Return a bound on the share of the load that is older than each age."""
@@ -131,7 +133,7 @@ class _Load:
         near = min(horizon, _NEAR * self.mean)
         firsts = np.flatnonzero(np.diff(times, prepend=-inf) > near)  # of runs of times that lie close
         lows, highs = np.maximum(times[firsts] - near, self.start), times[np.append(firsts[1:], 0) - 1]
-        ages = _octaves(8 * self.mean, horizon)
+        ages = _octaves(max(4 * self.mean, (highs - times[firsts]).min() / 2), horizon)[1:]
         earlier = times[firsts, None] - ages
         earlier = earlier[earlier > np.append(-inf, highs[:-1])[:, None]]
         edges = np.unique(np.concatenate([earlier, highs, self.breaks]).clip(self.start, times[-1]))
@@ -147,18 +149,25 @@ class _Load:
             floor = 1e-5 * (size * share).max() + 1e-290
             return TOLERANCE * (size * np.minimum(1e4 * share, 1) ** 0.5 + floor) / np.maximum(share, 1e-200)
 
-        if self.breaks.size:
-            return fit(self.rate, edges, allowed, self.rate.name)
+        probes = None if self.breaks.size or evenly else self._probes(lows, highs, horizon - near)
+        return fit(self.rate, edges, allowed, self.rate.name, probes)
+
+    def _probes(self, lows: Floats, highs: Floats, beyond: float) -> Floats:
+        """Return times at which to look for pulses: dense in each range, and ever sparser before it."""
         lengths = np.append(0, np.cumsum(highs - lows))
-        along = spread(0, lengths[-1], int(np.clip(32 * lengths[-1] / self.mean, 4096, 1 << 23)))
+        along = spread(0, lengths[-1], int(np.clip(32 * lengths[-1] / self.mean, 1024, 1 << 23)))
         run = np.searchsorted(lengths[1:-1], along)
-        return fit(self.rate, edges, allowed, self.rate.name, lows[run] + (along - lengths[run]))
+        octaves = np.log2(1 + min(beyond, self._oldest_that_matters) / (_NEAR * self.mean))
+        ages = _NEAR * self.mean * (2 ** spread(0, octaves, 1 + int(min(128 * octaves, 1e6 / lows.size))) - 1)
+        earlier = lows[:, None] - ages[::-1]
+        earlier = earlier[earlier > np.append(self.start, highs[:-1])[:, None]]
+        return np.sort(np.concatenate([earlier, lows[run] + (along - lengths[run])]), kind="stable")
 
     def _at_times(self, rate: Piecewise, law: Piecewise) -> Floats:
         """Convolve at every time or, where the result is smooth and the times are many, interpolate it."""
         times, first, last = self.times, self.times[0], self.times[-1]
         rate_edges = rate.edges[max(np.searchsorted(rate.edges, first - law.edges[-1], "right") - 1, 0) :]
-        count = np.ceil((last - first) / np.diff(rate_edges).min() / 2)
+        count = np.ceil((last - first) / np.diff(rate_edges).min())
         budget = times.size / (2 * DEGREE)
         if count < budget:
             edges = np.concatenate(
@@ -183,8 +192,7 @@ class _Load:
 
     def _never_settles(self) -> bool:
         """Whether the rate still oscillates at the greatest ages that matter, as a periodic one does."""
-        matter = self.law.edges[self.share_beyond(self.law.edges) > TOLERANCE].max(initial=self.mean)
-        edges = self.times[0] - np.geomspace(matter, matter / 4, 17)
+        edges = self.times[0] - self._oldest_that_matters * np.geomspace(0.5, 0.125, 17)
         panels = sample(self.rate, edges[:-1], edges[1:])
         return (panels.error > 1e-6 * np.abs(panels.values).max()).mean() > 0.4
 

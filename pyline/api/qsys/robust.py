@@ -7,7 +7,7 @@ import numpy as np
 
 from pyline import checks
 from pyline.api.qsys.closed_form import closed_form_with
-from pyline.errors import InputError, ToleranceError
+from pyline.errors import ToleranceError
 from pyline.numerics.elementwise import Values, maximum, positive, require
 from pyline.numerics.functions import vectorised
 from pyline.numerics.roots import first_fall

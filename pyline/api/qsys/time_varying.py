@@ -38,11 +38,9 @@ def _infinite_server(
     mean = _service_mean(serviceCcdf, ES)
     times = checks.array("tvals", tvals).flatten()
     start = -inf if np.isscalar(startTime) and startTime == -inf else checks.finite("startTime", startTime)
-    (
-        checks.positive("tol", tol),
-        checks.count("panels", panels, 1),
-        checks.positive("maxAge", maxAge, allow_inf=True),
-    )
+    checks.positive("tol", tol)
+    checks.count("panels", panels, 1)
+    checks.positive("maxAge", maxAge, allow_inf=True)
     schedule = lambdaFun if isinstance(lambdaFun, NHPP) else None
     # A linear or quadratic rate may be negative in the remote past, as in the source.
     rate = vectorised("lambdaFun", lambdaFun if schedule is None else schedule.rate_at)
@@ -102,9 +100,9 @@ def qsys_mtginf(
     `arrivalRate`, `departureRate` and `offeredLoadPSA` (rate times ES). With the second moment `ES2` come
     `meanLag`, by which the load trails the rate, and `lagApproximation`, the PSA load delayed by as much.
 
-    The load is within 1e-8 of the truth, or of a millionth of the peak load if that is more; otherwise the
-    call raises. A function can only be sampled: give pulses narrower than ES/20 as an `NHPP`. LINE's grid
-    settings `tol`, `panels` and `maxAge`, and `servicePdf`, are accepted but not needed.
+    The load is within 1e-8 of itself plus 1e-12 of the peak load, or the call raises. A function can only be
+    sampled: give pulses narrower than ES/20, or than 1% of their age, as an `NHPP`. LINE's grid settings
+    `tol`, `panels` and `maxAge`, and `servicePdf`, are accepted but not needed.
 
     >>> qsys_mtginf(lambda t: 90.0, lambda x: np.exp(-x), 1.0, [1.0], startTime=0)["meanNumber"]
     array([56.89085029])

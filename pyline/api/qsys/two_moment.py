@@ -32,7 +32,7 @@ _EXPONENTIAL_BAND = 0.1  # of cs² around 1, within which qsys_gg1 draws on the 
 def _result(load: Values, mu: Values, excess: Values, slack: Values) -> Pair:
     """Return (W, rhohat) of a queue whose mean wait is `excess / slack` service times."""
     response = divide(excess, slack) + 1.0
-    return response / mu, 1.0 / (1.0 + divide(1.0, load * response))
+    return response / mu, divide(load, load + 1.0 / response, 1.0)
 
 
 def _allen_cunneen(rho: Values, mu: Values, ca: Values, cs: Values, correction: Values = 1.0) -> Pair:
@@ -174,7 +174,8 @@ def qsys_gig1_approx_myskja2(
 ) -> Pair:
     """GI/G/1 as (W, rhohat) by Myskja's (1991) refinement, with the arguments of `myskja`.
 
-    Approximate, and exact for M/G/1 and H2/M/1. A `qa` that no two-phase law has counts as the nearest that one has.
+    Approximate, and exact for M/G/1 and H2/M/1. A `qa` that is out of reach of laws with two phases
+    counts as the nearest within reach.
 
     >>> qsys_gig1_approx_myskja2(0.5, 1, 1.0001, 2, 1.0002, 1.0002)[0]
     3.500
@@ -230,7 +231,7 @@ def qsys_gig1_lbnd(lambda_val: Values, mu: Values, ca: Values, cs: Values) -> Pa
 def gm1_idle_chance(rho: Values, ca2: Values) -> Values:
     """Return 1 - sigma of a stable G/M/1 queue whose arrival law is fitted to two moments.
 
-    The law is a balanced hyperexponential for ca > 1, and otherwise a mixture of two Erlang laws (Tijms 2003).
+    The law is a balanced hyperexponential for ca > 1, and otherwise a mixture of Erlang laws (Tijms 2003).
     """
     rho = rho + _IDLE
     product, lead = 2.0 * rho * (1.0 - rho) / (1.0 + ca2), rho - 0.5
@@ -297,13 +298,12 @@ def qsys_gigk_approx(lambda_val: Values, mu: Values, ca: Values, cs: Values, k: 
     """
     load = lambda_val / mu
     rho = minimum(load / k, 1.0)
-    power = exp(0.5 * k * log(rho))
-    delayed = where(rho > 0.7, 0.5 * (power * power + rho), power * sqrt(rho))
+    power = exp(k * log(rho))
+    delayed = where(rho > 0.7, 0.5 * (power + rho), sqrt(power * rho))
     return _result(load, mu, 0.5 * (ca * ca + cs * cs) * delayed, k - load)
 
 
 def _scaled_mmk(load: Values, mu: Values, k: Values, factor: Values) -> Pair:
-    k, load = alike(k, load)
     return _result(load, mu, factor * delay_from_blocking(k, load, blocking(k, load)), k - load)
 
 

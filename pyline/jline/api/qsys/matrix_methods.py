@@ -82,13 +82,14 @@ def _retrial(
     kept = {
         name: getattr(result, name) for name in ("L_orbit", "N_server", "P_idle", "P_empty_orbit", "analyzer")
     }
-    idle_phases = result.stationary_dist[0].reshape(len(blocks[0]), -1)[:, 0]
+    chances = Matrix(result.stationary_dist)
+    idle_phases = chances[0].reshape(len(blocks[0]), -1)[:, 0]
     renamed = {
         "L_system": result.L_orbit + result.N_server,
         "P_empty_system": float(idle_phases.sum()),
         "Utilization": result.utilization,
         "Throughput": result.throughput,
-        "pi": Matrix(result.stationary_dist),
+        "pi": chances,
         "truncLevel": result.truncation_level,
         "truncError": result.trunc_error,
     }
