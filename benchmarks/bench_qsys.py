@@ -1,5 +1,6 @@
 """Every formula of `api.qsys` beside LINE 3.0.8, and under its Java name beside the jar."""
 
+import inspect
 import math
 import time
 from functools import partial
@@ -17,7 +18,6 @@ from pyline.java import jvm
 
 PEER = "LINE 3.0.8"
 SEED = 11  # not one that the tests use
-FAILS_IN_LINE = ()
 ARRAY_SIZE, LOOP_SIZE = 100_000, 2000
 MOL_CASES = (
     "sin-exp-1",
@@ -43,9 +43,8 @@ def beside_line(line, label, name, *args, target=None, **kwargs):
 
 def leading_numbers(name, arguments):
     """Split arguments into those that callers pass by position and the rest."""
-    code = getattr(getattr(qsys, name), "__wrapped__", getattr(qsys, name)).__code__
     rest, leading = dict(arguments), []
-    for parameter in code.co_varnames[: code.co_argcount]:
+    for parameter in inspect.signature(getattr(qsys, name)).parameters:
         if parameter not in rest:
             break
         leading.append(rest.pop(parameter))
@@ -55,11 +54,9 @@ def leading_numbers(name, arguments):
 def single_calls(line):
     for name, entry in CATALOGUE.items():
         for label, arguments in ((name, entry.arguments(SEED)), (f"{name}, ten times the size", entry.large)):
-            if arguments is not None and name not in FAILS_IN_LINE:
+            if arguments is not None:
                 leading, rest = leading_numbers(name, arguments)
                 yield beside_line(line, label, name, *leading, **rest)
-            elif arguments is not None:
-                yield Case(label, partial(getattr(qsys, name), **arguments), target=None)
 
 
 def over_arrays(line):
