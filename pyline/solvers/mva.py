@@ -69,7 +69,7 @@ class MVA(Solver):
         sn, asked = self.sn, self._method().removeprefix("amva.")
         method = "default" if asked in self._superseded else {"amva": "lin"}.get(asked, asked)
         method = "exact" if method in ("mva", "ca") else method
-        is_open = not sn.njobs[sn.njobs < inf].any()
+        is_open = not any(0 < jobs < inf for jobs in sn.njobs.tolist())
         if method == "qna" and not is_open:
             raise UnsupportedError("method 'qna' is for open networks; the default method takes closed jobs")
         problem = product_form_objection(sn)

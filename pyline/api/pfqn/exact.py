@@ -26,12 +26,11 @@ _FIXED_RATE = np.ones(1)
 def estimated_cost(network: ClosedNetwork) -> tuple[float, float]:
     """Return roughly the seconds and the cells of memory that `solve_exact` takes, from the sizes alone."""
     size = float(min(network.lattice_size, 10**30))
-    stations, classes = len(network.demands), np.count_nonzero(network.jobs)
+    jobs = network.jobs.tolist()
+    stations, classes = len(network.demands), len(jobs) - jobs.count(0)
     if not network.speeds:
-        return size * (classes * (stations + 8) + 8) * 6e-10, size / (
-            network.jobs.max(initial=0) + 1
-        ) * stations
-    total, levels = int(network.jobs.sum()), len(network.speeds).bit_length() + 1
+        return size * (classes * (stations + 8) + 8) * 6e-10, size / (max(jobs, default=0) + 1) * stations
+    total, levels = sum(jobs), len(network.speeds).bit_length() + 1
     passes = 2 * stations + levels * sum(min(len(table), total) for table in network.speeds.values())
     return size * passes * (classes + 2) * 8e-9, size * (levels + 6)
 
@@ -48,14 +47,17 @@ def _check_size(network: ClosedNetwork) -> None:
 def solve_exact(network: ClosedNetwork) -> Solution:
     _check_size(network)
     demands, jobs, think, speeds = network
+    counts = jobs.tolist()
+    # The largest class comes first, which keeps the memory small.
+    active = sorted((r for r, count in enumerate(counts) if count), key=lambda r: -counts[r])
+    if counts and active == list(range(len(counts))):
+        return _Convolution(network).solve() if speeds else _mean_value_analysis(network)
     throughput, qlen = np.zeros(len(jobs)), np.zeros(demands.shape)
-    active = np.argsort(-jobs, kind="stable")[: np.count_nonzero(jobs)]  # largest first keeps the ring small
-    if not active.size:
+    if not active:
         return Solution(throughput, qlen, 0.0, dict.fromkeys(speeds, np.ones(1)))
-    ordered = ClosedNetwork(demands[:, active], jobs[active], think[active], speeds)
-    found = _Convolution(ordered).solve() if speeds else _mean_value_analysis(ordered)
+    found = solve_exact(ClosedNetwork(demands[:, active], jobs[active], think[active], speeds))
     throughput[active], qlen[:, active] = found.throughput, found.qlen
-    return Solution(throughput, qlen, found.log_constant, found.marginals)
+    return found._replace(throughput=throughput, qlen=qlen)
 
 
 def log_constants_on_path(network: ClosedNetwork) -> Floats:
@@ -107,8 +109,8 @@ class _Convolution:
     def log_delay(self, log_times: Floats) -> Floats:
         """The logarithm of the product of time^n / n! over the classes."""
         terms = [
-            np.append(0, n[1:] * log_time) - self.log_factorials[n]
-            for n, log_time in zip(self.counts, log_times, strict=True)
+            np.multiply(n, log_time, out=np.zeros(len(n)), where=n > 0) - self.log_factorials[: len(n)]
+            for n, log_time in zip(self.counts, log_times.tolist(), strict=True)
         ]
         return functools.reduce(np.add.outer, terms).ravel()
 
@@ -135,7 +137,8 @@ class _Convolution:
         """Return a station's mean jobs by class, and the distribution of their total."""
         totals = functools.reduce(np.add.outer, self.counts).ravel()
         log_speeds = np.log(speed_at(self.speeds[station], np.arange(1, self.total + 1)))
-        log_weights = self.log_factorials - np.append(0, log_speeds.cumsum())
+        log_weights = self.log_factorials.copy()
+        log_weights[1:] -= log_speeds.cumsum()
         chances = self.log_delay(self.log_demands[station]) + log_weights[totals] + complement[::-1]
         chances = np.exp(chances - chances.max())
         chances /= chances.sum()

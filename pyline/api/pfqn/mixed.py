@@ -15,15 +15,14 @@ class Folded(NamedTuple):
     """The closed network that is left when the open jobs are summed out (Bruell, Balbo and Afshari 1984)."""
 
     network: ClosedNetwork
-    spare: Floats  # [M] the speed that each queue has left at full load
-    tables: dict[int, Floats]  # speeds that are left, for one more job than the closed population
+    spare: Floats  # [M] the share of a fixed-rate queue that the open classes leave; 1 at the others
     log_constant: float  # of the open classes alone
 
     def stretch(self, solution: Solution) -> Floats:
         """Return each queue's mean number of open jobs per unit of their load."""
         closed_jobs = solution.qlen.sum(axis=1)
         stretch = (1 + closed_jobs) / self.spare
-        for station, table in self.tables.items():
+        for station, table in self.network.speeds.items():
             if station in solution.marginals:
                 jobs = np.arange(1, len(solution.marginals[station]) + 1)
                 stretch[station] = solution.marginals[station] @ (jobs / speed_at(table, jobs))
@@ -60,19 +59,14 @@ def mean_stretch(speeds: Floats, others: Floats, most: Floats | float) -> Floats
 def fold_open_load(network: ClosedNetwork, load: Floats) -> Folded:
     """Sum out open classes that bring `load[i]` of work per unit time to queue i, below its last speed."""
     spare, tables, log_constant = 1 - load, {}, 0.0
+    if not load.any():
+        return Folded(network, spare, 0.0)
     for station, speeds in network.speeds.items():
-        spare[station] = speeds[-1] - load[station]
-        table, log_empty = _speeds_left(speeds, load[station], int(network.jobs.sum()) + 1)
+        spare[station] = 1
+        tables[station], log_empty = _speeds_left(speeds, load[station], int(network.jobs.sum()) + 1)
         log_constant += log_empty
-        if len(speeds) > 1:
-            tables[station] = table
-    fixed = np.ones(len(load), dtype=bool)
-    fixed[list(network.speeds)] = False
-    log_constant -= np.log(spare[fixed]).sum()
-    divisor = spare.copy()
-    divisor[list(tables)] = 1
-    closed = ClosedNetwork(network.demands / divisor[:, None], network.jobs, network.think, tables)
-    return Folded(closed, spare, tables, log_constant)
+    closed = network._replace(demands=network.demands / spare[:, None], speeds=tables)
+    return Folded(closed, spare, log_constant - np.log(spare).sum())
 
 
 def _speeds_left(speeds: Floats, load: float, most: int) -> tuple[Floats, float]:
@@ -81,7 +75,7 @@ def _speeds_left(speeds: Floats, load: float, most: int) -> tuple[Floats, float]
     E(k), the weight of k closed jobs, sums C(j, k) load^(j - k) / (speeds[0] ... speeds[j - 1]) over all
     totals j. Its terms from j = c on, where the speed is constant, add up to a binomial sum.
     """
-    if load == 0:
+    if not load:
         return speeds[:most], 0.0
     c, use = len(speeds), load / speeds[-1]
     log_factorial, j = log_factorials(c), np.arange(c + 1)

@@ -43,7 +43,8 @@ def speed_at(speeds: Floats, jobs: Any) -> Any:
 
 def trimmed(speeds: Floats) -> Floats:
     """Drop the repeats at the end of a table of speeds."""
-    return speeds[: np.flatnonzero(speeds != speeds[-1]).max(initial=-1) + 2]
+    (changes,) = (speeds != speeds[-1]).nonzero()
+    return speeds[: changes[-1] + 2 if changes.size else 1]
 
 
 def log_factorials(highest: int) -> Floats:

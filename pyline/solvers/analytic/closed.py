@@ -32,7 +32,7 @@ def solve_closed(sn: NetworkStruct, linearize: bool, *limits: float) -> tuple[Fl
         service=sn.means[stations],
         chain=sn.chain_of,
         jobs=sn.chain_jobs,
-        think=parts.is_delay @ parts.demands,
+        think=~parts.is_queue @ parts.demands,
         servers=np.where(is_dependent, 1, sn.nservers[stations]),
         speeds={position: parts.speeds[i] for position, i in enumerate(stations) if is_dependent[position]},
     )

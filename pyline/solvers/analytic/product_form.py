@@ -53,6 +53,8 @@ def speed_table(sn: NetworkStruct, station: int) -> Floats:
         servers = len(factors) + closed + math.ceil(load + 10 * math.sqrt(load)) + 40
     if servers > MAX_SERVERS:
         raise LimitError(f"{servers:,.0f} servers {sn.where(station)} are past the limit of {MAX_SERVERS:,}")
+    if station not in sn.load_dependence:
+        return np.arange(1.0, servers + 1)
     jobs = np.arange(1, max(int(servers), len(factors)) + 1)
     return trimmed(np.minimum(jobs, servers) * speed_at(factors, jobs))
 
@@ -106,18 +108,18 @@ class ProductForm:
 
     def __init__(self, sn: NetworkStruct) -> None:
         self.sn, self.queues = sn, queue_stations(sn)
-        self.class_demands = sn.visits * sn.means
-        self.class_demands[sn.is_source] = 0
+        self.class_demands = sn.visits * sn.means * ~sn.is_source[:, None]
+        self.demands = self.class_demands
+        if sn.nchains < sn.nclasses:
+            self.demands = self.class_demands @ np.eye(sn.nchains)[sn.chain_of]
+        self.load = self.demands.dot(sn.arrival_rates)
         self.is_open = sn.chain_jobs == inf
-        member = sn.chain_of[:, None] == np.arange(sn.nchains)
-        self.demands = self.class_demands @ member
-        self.load = self.demands @ sn.arrival_rates
-        self.jobs = np.where(self.is_open, 0, sn.chain_jobs).astype(np.int64)
+        self.jobs = np.array([int(jobs) if jobs < inf else 0 for jobs in sn.chain_jobs.tolist()])
         self.speeds = {
             i: speed_table(sn, i) for i in self.queues if sn.nservers[i] > 1 or i in sn.load_dependence
         }
-        self.is_delay = np.ones(sn.nstations, dtype=bool)
-        self.is_delay[self.queues] = False
+        self.is_queue = np.zeros(sn.nstations, dtype=bool)
+        self.is_queue.put(self.queues, True)
 
     def is_stable(self) -> bool:
         load = self.load.tolist()
@@ -127,25 +129,26 @@ class ProductForm:
 
     def fold(self, jobs: np.ndarray | None = None, without: tuple[int, ...] = ()) -> Folded:
         """Return the network with another population, or without some stations."""
-        queues, delays = [i for i in self.queues if i not in without], self.is_delay.copy()
-        delays[list(without)] = False
+        is_queue, is_delay = self.is_queue, ~self.is_queue
+        if without:
+            is_kept = ~np.isin(np.arange(self.sn.nstations), without)
+            is_queue, is_delay = is_queue & is_kept, is_delay & is_kept
+        queues = (i for i in self.queues if i not in without)
         speeds = {position: self.speeds[i] for position, i in enumerate(queues) if i in self.speeds}
-        network = ClosedNetwork(
-            self.demands[queues], self.jobs if jobs is None else jobs, delays @ self.demands, speeds
-        )
-        folded = fold_open_load(network, self.load[queues])
-        return folded._replace(log_constant=folded.log_constant + self.load @ delays)
+        jobs = self.jobs if jobs is None else jobs
+        network = ClosedNetwork(self.demands[is_queue], jobs, is_delay.dot(self.demands), speeds)
+        return fold_open_load(network, self.load[is_queue])
 
     def by_class(self, folded: Folded, closed: Solution) -> tuple[Floats, Floats]:
         """Return [M, K] queue lengths and throughputs, given the solution for the closed chains."""
         sn, rates = self.sn, closed.throughput + self.sn.arrival_rates
-        demands = self.demands[self.queues]
-        queued = np.divide(closed.qlen, demands, out=np.zeros(demands.shape), where=demands > 0)
-        if self.is_open.any():
+        queued = closed.qlen / np.maximum(self.demands[self.is_queue], 1e-300)
+        if inf in sn.chain_jobs.tolist():
             queued += folded.stretch(closed)[:, None] * sn.arrival_rates
-        per_demand = np.tile(rates, (sn.nstations, 1))
-        per_demand[self.queues] = queued
-        return per_demand[:, sn.chain_of] * self.class_demands, sn.visits * rates[sn.chain_of]
+        rates = rates.take(sn.chain_of)
+        qlen = self.class_demands * rates
+        qlen[self.is_queue] = self.class_demands[self.is_queue] * queued.take(sn.chain_of, axis=1)
+        return qlen, sn.visits * rates
 
     def log_probability(self, state: dict[int, tuple[int, ...]]) -> float:
         """The logarithm of the chance that each of these stations holds these jobs per class."""
@@ -156,11 +159,12 @@ class ProductForm:
             return -inf
         demands = self.class_demands * np.where(self.is_open, sn.arrival_rates, 1)[sn.chain_of]
         weight = sum(
-            log_weight(demands[i], jobs, None if self.is_delay[i] else self.speeds.get(i, np.ones(1)))
+            log_weight(demands[i], jobs, self.speeds.get(i, np.ones(1)) if self.is_queue[i] else None)
             for i, jobs in state.items()
         )
         return weight + self.log_constant(left, tuple(state)) - self.log_constant()
 
     def log_constant(self, jobs: np.ndarray | None = None, without: tuple[int, ...] = ()) -> float:
         folded = self.fold(jobs, without)
-        return float(log_constant(folded.network) + folded.log_constant)
+        at_delays = sum(self.load[i] for i in np.flatnonzero(~self.is_queue) if i not in without)
+        return float(log_constant(folded.network) + folded.log_constant + at_delays)

@@ -111,12 +111,10 @@ class Dynamics:
 
     def _admission(self, jobs: Floats, offered: Floats, finished: Floats) -> tuple[Floats, Floats]:
         """Return the flow that is let in, and the closed flow that finds no room and repeats its service."""
-        sn, moves = self.sn, self.moves
-        fullness = np.maximum(
-            jobs.sum(axis=1, keepdims=True) / sn.cap[:, None], jobs / np.maximum(sn.classcap, 1e-100)
-        )
+        sn, moves, room = self.sn, self.moves, np.maximum(self.sn.cap, 1)[:, None]
+        fullness = np.maximum(jobs.sum(axis=1, keepdims=True) / room, jobs / np.maximum(sn.classcap, 1))
         refused = np.clip((fullness - 1) / _BARRIER + 1, 0, 1) * self.served
-        refused[sn.classcap == 0] = 1
+        refused[np.minimum(sn.classcap, sn.cap[:, None]) == 0] = 1
         blocked = np.bincount(moves.origin, refused.ravel()[moves.target] * moves.chance, jobs.size)
         return offered * (1 - refused), finished * blocked.reshape(jobs.shape) * (sn.njobs < inf)
 
