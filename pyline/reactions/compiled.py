@@ -61,8 +61,8 @@ def compile_network(
     parameters: Mapping[str, float],
     continuous: bool,
 ) -> Compiled:
-    if not reactions:
-        raise InputError("the network has no reactions; call add_reaction first")
+    if not (reactions and positions):
+        raise InputError("the network has no reactions among species; call add_reaction first")
     if both := sorted(positions.keys() & parameters.keys()):
         raise InputError(f"{both[0]!r} is both a species and a parameter")
 

@@ -103,7 +103,7 @@ class _Equations:
         """A rate that settles at zero may stray below it by the solver's error, but no further."""
         self.slopes(time, amounts)
         np.maximum(self._highest_flows, self._flows, out=self._highest_flows)
-        negative = -self._flows > 1e-6 * self._highest_flows + _RTOL * amounts.max() / self._end
+        negative = -self._flows > 1e-6 * self._highest_flows + _RTOL * np.abs(amounts).max() / self._end
         if negative.any():
             index = int(negative.argmax())
             raise self._network.rate_error(index, self._flows[index], time, amounts.tolist())

@@ -234,7 +234,7 @@ def _check_size(replications: int, times: int, species: int) -> None:
 
 
 def _count_limit(max_count: float | None, counts: Floats) -> float:
-    if counts.max(initial=0) > MAX_COUNT:
+    if counts.max() > MAX_COUNT:
         raise LimitError(f"simulate counts up to {MAX_COUNT:.3g} individuals; mean_field has no such limit")
     if max_count is None:
         return min(counts.sum() + GROWTH_LIMIT, MAX_COUNT)

@@ -146,7 +146,7 @@ def _run_batch(experiment: Experiment, seeds: list[np.random.SeedSequence]) -> l
 
 
 def _explain(network: Compiled, max_count: float, time: float, counts: Floats) -> Exception:
-    if counts.max(initial=0) > max_count:
+    if counts.max() > max_count:
         return ExplosionError(
             f"the population explodes: {network.species[counts.argmax()]} passed {max_count:,.0f} at time "
             f"{time:.6g}; if it is meant to grow so large, raise max_count or use mean_field"

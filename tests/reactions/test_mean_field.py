@@ -60,6 +60,14 @@ def test_a_constant_rate_stops_when_its_reactant_runs_out(start):
     assert result.final["D"] == pytest.approx(start + end / 2)
 
 
+@given(st.sampled_from([0, 0.3]), st.floats(0.4, 10), st.floats(0.1, 1e6), st.floats(1.01, 3))
+def test_a_line_of_constant_rates_drains(inflow, rate, start, length):
+    end = length * start / (rate - inflow)
+    result = network((inflow, "", "A"), (str(rate), "A", "B"), ("20", "B", "")).mean_field({"A": start}, end)
+    assert result.time_average["A"] == pytest.approx(start / 2 / length, rel=1e-6)
+    assert result.final.tolist() == pytest.approx([0, 0], abs=1e-9 * end)
+
+
 def test_rates_that_vanish_or_are_undefined_at_zero():
     result = network(("sqrt(A)", "A", ""), ("A * B / (A + B)", "B", "")).mean_field({"A": 4}, [2, 10])
     assert result["A"].tolist() == pytest.approx([1, 0], abs=1e-8)
