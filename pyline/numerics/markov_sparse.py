@@ -23,6 +23,7 @@ Corrector = Callable[[Floats], Floats]  # from the net inflows to a change of th
 
 TOLERANCE = 1e-11
 MAX_FRONT = 4000  # the factors hold a dense block about as wide as the chain's widest cross-section
+MAX_FILL = 6e8  # entries of the factors, by a generous estimate: about 4 GB
 _QUICK_FRONT = 150
 _PLANAR = 6  # a front whose square is within this many times the states belongs to a flat chain
 _SHIFT = 2.0**-48  # makes the singular balance equations solvable
@@ -63,7 +64,7 @@ def sparse_stationary(rates: Any) -> Floats:
     jumps = rates.copy()
     jumps.data /= np.repeat(exit_rates, np.diff(rates.indptr))
     front = front_width(rates)
-    if front > MAX_FRONT:
+    if front > MAX_FRONT or 8 * size * front**0.5 > MAX_FILL:
         return _refine(jumps, exit_rates, _krylov_corrector(jumps, max_steps=5000))
     if front > _QUICK_FRONT and front**2 > _PLANAR * size:
         with contextlib.suppress(ToleranceError):  # factoring is slower here, but it copes with stiffness

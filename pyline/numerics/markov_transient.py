@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
-from math import ceil, comb, log2, perm, sqrt
+from math import ceil, comb, inf, log2, perm, sqrt
 from typing import Any
 
 import numpy as np
@@ -52,19 +52,29 @@ def _cheapest_stepper(rates: Any, durations: list[float]) -> Stepper:
     fastest = float(exit_rates.max()) or 1.0
     forward = (rates.T - sparse.diags_array(exit_rates)).tocsr() / fastest  # time counts mean jumps from here
     jumps, distinct = fastest * sum(durations), len(set(durations))
-    costs: dict[Callable[[Any], Stepper], float] = {
-        _uniformization: (jumps + 20 * len(durations)) * (forward.nnz + 2 * size + _CALL_COST)
-    }
-    if size <= MAX_DENSE_STATES:
-        costs[_squaring] = distinct * (8 + log2(1 + jumps)) * (size**3 / 15 + _CALL_COST)
-    if min(costs.values()) > 1e8 and (front := front_width(rates)) <= MAX_FRONT:
+    jump_cost = forward.nnz + 2 * size + _CALL_COST
+    jumping = (jumps + 20 * len(durations)) * jump_cost
+    squaring = (
+        distinct * (8 + log2(1 + jumps)) * (size**3 / 15 + _CALL_COST) if size <= MAX_DENSE_STATES else inf
+    )
+    factoring = inf
+    if min(jumping, squaring) > 1e8 and (front := front_width(rates)) <= MAX_FRONT:
         fill = 30 * size + 10 * front**2
-        costs[_implicit] = 12 * distinct * (30 * fill + 10 * front**3) + 100 * len(durations) * fill
-    advance = min(costs, key=costs.__getitem__)(forward)
+        factoring = 12 * distinct * (30 * fill + 10 * front**3) + 100 * len(durations) * fill
+    if squaring <= min(jumping, factoring):
+        advance = _squaring(forward)
+    elif factoring < jumping:  # jump for a while first: the chain may well settle early
+        advance = _uniformization(forward, factoring / jump_cost / 4, _implicit(forward))
+    else:
+        advance = _uniformization(forward, MAX_RATES_VISITED / jump_cost)
     return lambda distribution, duration: advance(distribution, duration * fastest)
 
 
-def _uniformization(forward: Any) -> Stepper:
+def _too_long(distribution: Floats, duration: float) -> Floats:
+    raise LimitError("the chain is too large and stiff to follow this long; simulate it instead")
+
+
+def _uniformization(forward: Any, most_jumps: float = inf, afterwards: Stepper = _too_long) -> Stepper:
     """Weigh the steps of a discrete chain by Poisson probabilities, and stop once it is stationary."""
     step = (forward + sparse.eye_array(forward.shape[0])).tocsr()
     jumps_done = 0.0
@@ -85,8 +95,8 @@ def _uniformization(forward: Any) -> Stepper:
             steady = limit() if jumps_done >= _JUMPS_PER_CHECK else None
             if steady is not None and np.abs(distribution - steady).sum() < TOLERANCE:
                 break  # the distance from the limit never grows
-            if jumps_done * step.nnz > MAX_RATES_VISITED:
-                raise LimitError("the chain is too large and stiff to follow this long; simulate it instead")
+            if jumps_done > most_jumps:
+                return afterwards(distribution, duration)
             jumps = min(duration, _JUMPS_PER_CHECK)
             weights = poisson_weights(jumps)
             power, distribution = distribution, weights[0] * distribution

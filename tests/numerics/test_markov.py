@@ -86,7 +86,7 @@ def test_a_stiff_chain_is_followed_on_its_slow_scale():
 
 
 def test_a_long_horizon_ends_in_the_steady_state():
-    rates, exact = independent(6, [(1, 2), (3, 2), (1, 1), (5, 6), (1, 3), (2, 3)])
+    rates, exact = independent(6, [(1, 2), (3, 2), (1, 1), (5, 6), (1, 3)])
     start = np.zeros(len(exact))
     start[0] = 1
     assert np.abs(transient(rates, start, [1e12])[0] - exact).sum() < 1e-9

@@ -222,3 +222,10 @@ def test_results_with_functions_can_be_pickled():
     assert_allclose(waits.waitLST(1), 0.5 + 0.5 / 3)
     shared = pickle.loads(pickle.dumps(qsys.qsys_mg1_ps(0.5, *ERLANG)))
     assert shared["lstCond"](0, 2.0) == pytest.approx(1)
+
+
+def test_long_overloaded_spells_lose_no_accuracy():
+    D1 = np.diag([1.5, 0.1])
+    arrivals = np.array([[-1e-6, 1e-6], [1e-6, -1e-6]]) - D1, D1
+    exact = qsys.qsys_mapm1(*arrivals, 1).meanWaitingTime
+    assert_allclose(one_class(arrivals, Exp(1)).meanWaitingTime, exact, rtol=2e-9)

@@ -141,14 +141,8 @@ def test_shared_constant_sizes_give_otts_variance():
 def test_the_shared_workload_is_that_of_a_first_come_queue(law):
     rate, times = 0.5 / law.mean, [0, 1e-5, 0.5, 1, 2, 7]
     found = qsys.qsys_ldps_workload(rate, law, np.ones(60), 60, t=times)[0]
-    if isinstance(law, Lognormal):  # its transform is slow to invert, but its long tail must be there
-        assert (
-            pytest.approx(found[0]) == 0.5
-            and 0.5 * (1 - law.limited_mean(7) / law.mean) < 1 - found[-1] < 0.2
-        )
-    else:
-        waits = qsys.qsys_mmapgk1([[[-rate]], [[rate]], [[rate]]], [law], w_points=times).waitCDF[0]
-        assert_allclose(found, waits, atol=1e-7)
+    waits = qsys.qsys_mmapgk1([[[-rate]], [[rate]], [[rate]]], [law], w_points=times).waitCDF[0]
+    assert_allclose(found, waits, atol=1e-7)
 
 
 def test_the_workload_of_many_exponential_jobs():

@@ -66,7 +66,7 @@ def qsys_mg1_setf(lambda_vec: Any, mu_vec: Any, cs_vec: Any) -> tuple[Floats, fl
     """M/G/1 that serves the shortest elapsed time first, without preemption; results as `qsys_mg1_prio`.
 
     No waiting job has had any service, so all tie, and the wait is that of Pollaczek and Khinchine. Exact.
-    The preemptive discipline is `qsys_mg1_fb`.
+    This is the discipline that LINE documents here. `SchedStrategy.SETF` preempts; see `qsys_mg1_fb` for it.
 
     >>> qsys_mg1_setf([0.8], [1], [0])[0]
     array([3.])

@@ -70,10 +70,13 @@ class Workload:
         U = -outflow_matrix(D0 + self._arrivals.D1, 0.0)
         if len(U) == 1:
             return U
+        last_change = inf
         for _ in range(rounds):
             previous, U = U, -outflow_matrix(D0 + self._ladder(U, 1)[0], 0.0)
-            if np.abs(U - previous).max() <= -tol * (1 - self.load) * U.min() - 1e-15 * D0.min():
+            change = np.abs(U - previous).max() / -D0.min() if self._arrivals.rate else 0.0
+            if change < 1e-16 or last_change <= change <= tol:  # long spells of overload magnify any error
                 return U
+            last_change = change
         raise ToleranceError(f"the idle phases did not settle to tol within iter_max = {rounds} rounds")
 
     def _ladder(self, U: Floats, count: int) -> Floats:
