@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from math import inf, nan
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from pyline.lazy import optimize, special
 class Det(Distribution):
     """A constant."""
 
-    _fields: Any = ("value",)
+    _fields: ClassVar[tuple[str, ...]] = ("value",)
     value: float
 
     def __init__(self, value: float) -> None:

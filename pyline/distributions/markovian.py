@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -97,7 +97,7 @@ class Markovian(Distribution):
     @cached_property
     def time_in_phase(self) -> Floats:
         """The mean time that one interval spends in each phase."""
-        return np.linalg.solve(-self.D0.T, self.alpha)
+        return np.linalg.solve(-self.D0.T, self.alpha).astype(float)
 
     def _moment(self, k: int) -> float:
         weights = self.alpha
@@ -157,7 +157,7 @@ class MAP(Markovian):
     2.0
     """
 
-    _fields: Any = ("D0", "D1")
+    _fields: ClassVar[tuple[str, ...]] = ("D0", "D1")
 
     def __init__(self, D0: ArrayLike, D1: ArrayLike) -> None:
         hidden, events = subgenerator("D0", D0), frozen_array("D1", D1, 2, minimum=0)
@@ -186,7 +186,7 @@ class MAP(Markovian):
     @cached_property
     def _next_phase(self) -> Floats:
         """The chain of the phases in which successive intervals start."""
-        return np.linalg.solve(-self.D0, self.D1)
+        return np.linalg.solve(-self.D0, self.D1).astype(float)
 
     @cached_property
     def alpha(self) -> Floats:
@@ -206,7 +206,7 @@ class MAP(Markovian):
 
     @cached_property
     def _time_left(self) -> Floats:
-        return np.linalg.solve(-self.D0, np.ones(self.number_of_phases))
+        return np.linalg.solve(-self.D0, np.ones(self.number_of_phases)).astype(float)
 
     def acf(self, lags: ArrayLike = 1) -> Floats:
         """Return the correlation of intervals that lie `lags` apart."""

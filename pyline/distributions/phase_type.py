@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -197,7 +197,7 @@ def _positive_rates(values: Any) -> Floats:
 class PH(Markovian):
     """The time to leave a chain with subgenerator `T`, started from `alpha`."""
 
-    _fields: Any = ("alpha", "T")
+    _fields: ClassVar[tuple[str, ...]] = ("alpha", "T")
 
     def __init__(self, alpha: ArrayLike, T: ArrayLike) -> None:
         start, rates = probability_vector("alpha", alpha), subgenerator("T", T)
@@ -289,7 +289,7 @@ class APH(PH):
 class Coxian(PH):
     """Phases in a row with the given rates; `probs` holds the chance to finish after each."""
 
-    _fields: Any = ("rates", "probs")
+    _fields: ClassVar[tuple[str, ...]] = ("rates", "probs")
     rates: Floats
     probs: Floats
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import inf, isnan
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def _is_frozen(value: Any) -> bool:
 class ScipyLaw(Distribution):
     """A frozen scipy.stats law, such as `scipy.stats.gamma(2, scale=3)`."""
 
-    _fields: Any = ("law",)
+    _fields: ClassVar[tuple[str, ...]] = ("law",)
     _lowest = -inf
     law: Any
 

@@ -43,10 +43,10 @@ def fixed_point(
 
 def _extrapolation(images: list[Floats], residuals: list[Floats]) -> Floats:
     """Return the move from the last image to the mixture of images whose residual is least."""
-    changes = np.array(residuals[:-1]).swapaxes(0, 1) - residuals[-1][:, None]
+    changes = (np.array(residuals[:-1]) - residuals[-1]).swapaxes(0, 1)
     gram = changes @ changes.swapaxes(1, 2)
-    diagonal = np.einsum("ijj->ij", gram)
+    diagonal = gram.reshape(len(gram), -1)[:, :: len(residuals)]
     diagonal += 1e-10 * diagonal + 1e-40
-    weights = np.linalg.solve(gram, changes @ -residuals[-1][..., None])
-    move = (weights * (np.array(images[:-1]).swapaxes(0, 1) - images[-1][:, None])).sum(axis=1)
+    weights = np.linalg.solve(gram, changes @ residuals[-1][..., None]).swapaxes(1, 2)
+    move = (weights @ (images[-1] - np.array(images[:-1])).swapaxes(0, 1))[:, 0]
     return move / np.maximum(np.abs(move).max(axis=1, keepdims=True) / _LONGEST_JUMP, 1)

@@ -21,6 +21,7 @@ from pyline.solvers.fluid.steady import Closure, Equilibrium, count_shortfall, n
 from pyline.solvers.mva import averages
 from pyline.solvers.results import Averages, Curves
 
+TOLERANCE = 1e-8
 DEFAULT_CLOSURE_PLACES = 200  # pairs of station and class; the cost of a closure grows as their cube
 MAX_CLOSURE_PLACES = 1000
 _CLOSURES = {"counts": count_shortfall, "minnormal": normal_shortfall, "refined": normal_shortfall}
@@ -59,7 +60,7 @@ class FLD(Solver):
     def _solve(self) -> Averages:
         sn, asked = self.sn, self._method()
         if asked == "mol":
-            return Averages(*self._offered_load_average(), asked, False, "averaged over time")
+            return _averages_of(self._offered_load_average(), asked, "averaged over time")
         obstacle = _needs_integration(sn)
         if asked in _CLOSURES or (
             asked == "default" and not obstacle and len(sn.laws) <= DEFAULT_CLOSURE_PLACES
@@ -67,16 +68,17 @@ class FLD(Solver):
             return self._solve_closure("counts" if asked == "default" else asked, obstacle)
         note = "" if asked in ("default", "closing") else f"in place of {asked!r}"
         if schedules_of(sn):
-            return Averages(*self._schedule_average(), "closing", False, "averaged over time")
+            return _averages_of(self._schedule_average(), "closing", "averaged over time")
         if obstacle:
-            return Averages(*Dynamics(sn, phases=False).settle(), "closing", False, note)
-        equilibrium = Equilibrium(sn, *self._limits())
+            return _averages_of(Dynamics(sn, phases=False).settle(), "closing", note)
+        equilibrium = Equilibrium(sn, self._tolerance())
         return averages(sn, *equilibrium.traffic(equilibrium.plain()), "closing", False, note)
 
-    def _limits(self) -> tuple[float, int]:
-        """`iter_max` counts restarts of the integration in LINE, so it does not limit anything here."""
-        tolerance = self.options.iter_tol
-        return 1e-9 if tolerance is None else checks.positive("iter_tol", tolerance), 20_000
+    def _tolerance(self) -> float:
+        """`iter_max` counts restarts of the integration in LINE, so it limits nothing here."""
+        return (
+            TOLERANCE if self.options.iter_tol is None else checks.positive("iter_tol", self.options.iter_tol)
+        )
 
     def _solve_closure(self, method: str, obstacle: str | None) -> Averages:
         sn = self.sn
@@ -87,7 +89,7 @@ class FLD(Solver):
                 f"method {method!r} takes up to {MAX_CLOSURE_PLACES:,} pairs of station and class, "
                 f"not {len(sn.laws):,}; 'closing' has no limit"
             )
-        qlen, tput, variances = Closure(sn, _CLOSURES[method], *self._limits()).solve(method == "refined")
+        qlen, tput, variances = Closure(sn, _CLOSURES[method], self._tolerance()).solve(method == "refined")
         result = averages(sn, qlen, tput, method, False)
         result.details = {"QVar": variances, "QStd": np.sqrt(variances)}
         return result
@@ -142,6 +144,11 @@ class FLD(Solver):
         if self.sn.patience or schedules_of(self.sn):
             raise self._lacks("response-time distributions with patience or schedules", "LDES")
         return response_curves(self.sn, self.result, {})
+
+
+def _averages_of(measures: Floats, method: str, note: str) -> Averages:
+    qlen, util, tput, arvr = measures
+    return Averages(qlen, util, tput, arvr, method, False, note)
 
 
 def _needs_integration(sn: NetworkStruct) -> str | None:

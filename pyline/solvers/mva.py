@@ -120,7 +120,7 @@ class MVA(Solver):
                 return averages(sn, qlen, tput, "exact" if exact else "qna", exact, note, arvr=arvr)
         elif method != "exact" or problem is None:
             method = self._approximation(method)
-            return averages(sn, *solve_closed(sn, method == "lin", *self._limits()), method, False, problem)
+            return averages(sn, *solve_closed(sn, method == "lin", self._limits()), method, False, problem)
         return self._solve_markov_chain(problem)
 
     def _solve_markov_chain(self, problem: str) -> Averages:
@@ -175,7 +175,7 @@ def _exact_waits(form: ProductForm) -> dict[tuple[int, int], GammaMixture]:
                 turns = np.flatnonzero(chances > 1e-14)
                 if turns.size and sn.means[station, jobclass]:
                     scale = sn.means[station, jobclass] / servers
-                    waits[station, jobclass] = GammaMixture(chances[turns], turns + 1.0, scale)
+                    waits[station, jobclass] = GammaMixture(chances[turns], turns.astype(float) + 1, scale)
     return waits
 
 

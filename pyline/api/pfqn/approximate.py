@@ -8,7 +8,7 @@ Arrays are [stations, populations, classes].
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from pyline.api.pfqn.network import ClosedNetwork, Solution
 from pyline.checks import Floats, Ints
 from pyline.numerics.fixed_point import fixed_point
 
-TOLERANCE = 1e-9
+TOLERANCE = 1e-8
 MAX_ITERATIONS = 20_000
 _LINEARIZER_PASSES = 3
 _LONGEST = 1e18  # service times; the iteration rests there for a class that is never served
@@ -30,7 +30,7 @@ class Rules(NamedTuple):
     serving: Floats  # the time lost to each job in service, were service exponential
     variability: Floats  # what the service law adds to that
     overtaking: Floats  # the share of a server that later arrivals take first, per busy server
-    preemptive: np.ndarray  # [i] whether they also overtake during service
+    preemptive: Any  # [i] whether they also overtake during service
 
 
 class Queues(NamedTuple):
@@ -83,13 +83,8 @@ class _Sight:
 
 
 class _Iteration:
-    def __init__(self, queues: Queues, tolerance: float, max_iterations: int) -> None:
-        self.queues, self.tolerance, self.max_iterations, self.iterations = (
-            queues,
-            tolerance,
-            max_iterations,
-            0,
-        )
+    def __init__(self, queues: Queues, max_iterations: int) -> None:
+        self.queues, self.max_iterations, self.iterations = queues, max_iterations, 0
         self.visits, self.service = queues.visits[:, None], queues.service[:, None]
         self.is_closed = queues.jobs < math.inf
         self.member = np.eye(len(queues.jobs))[queues.chain]
@@ -100,7 +95,7 @@ class _Iteration:
         everyone, rules = np.ones((1, *self.own_chain.shape)), queues.rules
         self.sights = {"jobs": _Sight(everyone, self.own_chain), "busy": _Sight(everyone, self.own_chain)}
         if rules is not None:
-            self.sights["busy"] = _Sight((rules.serving > 0) * 1.0, self.own_chain)
+            self.sights["busy"] = _Sight(np.sign(rules.serving), self.own_chain)
             for name in "waiting", "serving", "variability", "overtaking":
                 self.sights[name] = _Sight(getattr(rules, name), self.own_chain)
 
@@ -116,7 +111,7 @@ class _Iteration:
     def scale(self, populations: Floats) -> Floats:
         return np.where(self.is_closed, populations, 1)[:, self.queues.chain]
 
-    def solve(self, populations: Floats, respt: Floats) -> Floats:
+    def solve(self, populations: Floats, respt: Floats, tolerance: float) -> Floats:
         """Return the response times per visit for each of the populations, starting from `respt`."""
         scale, (stations, count, classes) = self.scale(populations), respt.shape
         others = np.where(self.visitors[:, None], populations, 0).sum(axis=2, keepdims=True) - 1
@@ -132,7 +127,7 @@ class _Iteration:
         def step(logs: Floats) -> Floats:
             return pack(self.response(unpack(logs), scale, others))
 
-        logs, steps = fixed_point(step, pack(respt), self.tolerance, self.max_iterations, "approximate MVA")
+        logs, steps = fixed_point(step, pack(respt), tolerance, self.max_iterations, "approximate MVA")
         self.iterations += steps
         return self.response(unpack(logs), scale, others)
 
@@ -199,7 +194,7 @@ class _Iteration:
 def solve_approximately(
     queues: Queues, linearize: bool, tolerance: float = TOLERANCE, max_iterations: int = MAX_ITERATIONS
 ) -> Estimate:
-    iteration = _Iteration(queues, tolerance, max_iterations)
+    iteration = _Iteration(queues, max_iterations)
     whole, respt = queues.jobs[None], iteration.service
     if linearize:
         reduced = np.flatnonzero(iteration.is_closed & (queues.jobs >= 1))
@@ -208,9 +203,9 @@ def solve_approximately(
         rows[reduced] = 1 + np.arange(len(reduced))
         respt = np.repeat(respt, len(populations), axis=1)
         for passes_left in reversed(range(_LINEARIZER_PASSES)):
-            respt = iteration.solve(populations, respt)
+            respt = iteration.solve(populations, respt, tolerance * 30**passes_left)
             iteration.correct(respt, populations if passes_left else whole, rows[queues.chain])
-    respt = iteration.solve(whole, respt[:, :1])
+    respt = iteration.solve(whole, respt[:, :1], tolerance)
     throughput = np.where(iteration.is_closed, queues.jobs, 1) / iteration.cycle_times(respt)[0]
     return Estimate(throughput, respt[:, 0], iteration.iterations)
 
@@ -223,8 +218,8 @@ def as_queues(network: ClosedNetwork) -> Queues:
             servers[station] = len(table)
         else:
             speeds[station] = table
-    visits, chain = (network.demands > 0) * 1.0, np.arange(len(network.jobs))
-    return Queues(visits, network.demands, chain, network.jobs * 1.0, network.think, servers, speeds)
+    visits, chain = np.sign(network.demands), np.arange(len(network.jobs))
+    return Queues(visits, network.demands, chain, network.jobs.astype(float), network.think, servers, speeds)
 
 
 def as_solution(estimate: Estimate) -> Solution:

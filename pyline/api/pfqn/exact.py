@@ -146,7 +146,7 @@ class _Convolution:
             chances.reshape(-1, len(n), stride).sum(axis=(0, 2)) @ n
             for n, stride in zip(self.counts, self.strides, strict=True)
         ]
-        return np.array(means), np.bincount(totals, chances)
+        return np.array(means), np.bincount(totals, chances).astype(float)
 
     def solve(self) -> Solution:
         fixed = [station for station in range(len(self.log_demands)) if station not in self.speeds]

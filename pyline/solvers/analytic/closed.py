@@ -18,7 +18,7 @@ from pyline.solvers.analytic.streams import arrival_variability, stays_of
 _STARVED = 1e12  # mean service times
 
 
-def solve_closed(sn: NetworkStruct, linearize: bool, *limits: float) -> tuple[Floats, Floats]:
+def solve_closed(sn: NetworkStruct, linearize: bool, limits: tuple[float, int]) -> tuple[Floats, Floats]:
     """Return [M, K] queue lengths and throughputs. `limits` are the tolerance and the most iterations."""
     parts = ProductForm(sn)
     if not parts.is_stable():

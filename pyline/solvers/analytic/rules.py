@@ -74,14 +74,14 @@ def station_rules(sn: NetworkStruct, station: int, open_load: Floats, crowd: Flo
     discipline, means, rank = DISCIPLINES[sn.sched[station]], sn.means[station], ranks(sn, station)
     ahead, level = rank < rank[:, None], rank == rank[:, None]
     excess = means * (np.minimum(sn.scv[station], LARGEST_SCV) - 1) / 2  # mean residual less mean
-    waiting, overtaking = (ahead | level) * means, ahead * 1.0
+    waiting, overtaking = (ahead | level) * means, ahead.astype(float)
     if discipline.sharing is Sharing.NONE and discipline.preemption is Preemption.NEVER:
         everyone = np.ones(ahead.shape)
-        return Rules(waiting, everyone * means, everyone * excess, overtaking, np.False_)
+        return Rules(waiting, everyone * means, everyone * excess, overtaking, False)
     # Jobs that wait after an interruption have a residual service time, too.
     unclaimed = np.maximum(1 - ahead @ open_load / sn.nservers[station], 1e-9)
     if takes_turns(discipline):
-        return Rules(waiting, waiting, (ahead | level) * excess / unclaimed, overtaking, np.True_)
+        return Rules(waiting, waiting, (ahead | level) * excess / unclaimed, overtaking, True)
     shared = means[:, None]
     if discipline.sharing in (Sharing.JOB_WEIGHTS, Sharing.CLASS_WEIGHTS):
         weights = sn.schedparam[station] / (crowd if discipline.sharing is Sharing.CLASS_WEIGHTS else 1)
@@ -89,7 +89,7 @@ def station_rules(sn: NetworkStruct, station: int, open_load: Floats, crowd: Flo
         outlasts = mine / np.maximum(mine + mine.T, 1e-300)  # the chance that s finishes before r
         shared, overtaking = outlasts * means, np.where(level, outlasts, overtaking)
     waiting = np.where(level, shared, waiting)
-    return Rules(waiting, waiting, ahead * excess, overtaking, np.True_)
+    return Rules(waiting, waiting, ahead * excess, overtaking, True)
 
 
 def rounds_needed(sn: NetworkStruct) -> int:

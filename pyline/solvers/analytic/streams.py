@@ -9,6 +9,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -39,9 +40,11 @@ class Stay:
     def __init__(self, sn: NetworkStruct, station: int, flow: Floats) -> None:
         self.classes = np.flatnonzero(flow[station])
         self.flow, self.means = flow[station, self.classes], sn.means[station, self.classes]
-        self.laws = [sn.laws[station, r] for r in self.classes]
-        onward = [sn.station_routes[station, r] for r in self.classes]
-        self.feedback = np.array([[routes.get((station, s), 0.0) for s in self.classes] for routes in onward])
+        self.laws = [sn.laws[station, r] for r in self.classes.tolist()]
+        onward = [sn.station_routes[station, r] for r in self.classes.tolist()]
+        self.feedback = np.array(
+            [[routes.get((station, s), 0.0) for s in self.classes.tolist()] for routes in onward]
+        )
         self.entering = np.maximum(self.flow - self.flow @ self.feedback, 0)
         visits = np.linalg.inv(np.eye(len(self.flow)) - self.feedback)
         self.work_left, self.work_done = visits @ self.means, (self.flow * self.means) @ visits / self.flow
@@ -139,7 +142,7 @@ def arrival_variability(sn: NetworkStruct, flow: Floats, stays: dict[int, Stay])
     merged = 1 / np.bincount(targets, share**2, count)[targets]  # many streams together are nearly Poisson
     weights = share / (1 + 4 * (1 - use[targets]) ** 2 * (merged - 1))
 
-    def step(arriving: Floats) -> Floats:
+    def step(arriving: Floats) -> Any:
         return np.bincount(targets, weights * (excesses + passed * arriving[0, origins]), count)[None]
 
     arriving, _ = fixed_point(step, np.zeros((1, count)), 1e-9, 100_000, "arrival variability")

@@ -30,7 +30,7 @@ class Moves:
     def arrivals(self, leaving: Floats) -> Floats:
         """Return the [M, K] rates of arrival that these rates of departure bring about."""
         amounts = leaving.ravel()[self.origin] * self.chance
-        return np.bincount(self.target, amounts, leaving.size).reshape(leaving.shape)
+        return np.bincount(self.target, amounts, leaving.size).astype(float).reshape(leaving.shape)
 
 
 def throttled_flows(sn: NetworkStruct) -> tuple[Floats, Floats, np.ndarray]:

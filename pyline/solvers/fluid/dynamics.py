@@ -91,7 +91,7 @@ class Dynamics:
         jobs = np.where(self.served, self.sn.initial_state(), 1)
         return jobs.ravel()[self.owner] * self.entry
 
-    def _total(self, amounts: Floats) -> Floats:
+    def _total(self, amounts: Floats) -> Any:
         return np.bincount(self.owner, amounts, self.impatience.size).reshape(self.impatience.shape)
 
     def _servers_at(self, time: float) -> Floats:

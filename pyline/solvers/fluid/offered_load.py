@@ -50,7 +50,7 @@ def _jobs_and_busy(load: float, servers: float, room: float, impatience: float) 
     jobs = np.arange(int(top) + 1)
     busy = np.minimum(jobs, servers)
     chances = birth_death.stationary(load, np.maximum(busy + (jobs - busy) * impatience, 1e-100)[1:])
-    return chances @ jobs, chances @ busy
+    return float(chances @ jobs), float(chances @ busy)
 
 
 def modified_offered_load(sn: NetworkStruct, times: Floats) -> Floats:
