@@ -74,6 +74,58 @@ def mg1k_loss(lambda_val, service_pdf, K):
     return {"2": _finite_buffer(np.array([[-lambda_val]]), np.array([[lambda_val]]), *erlang, K)[-1].sum()}
 
 
+def _balanced(D0, D1):
+    D0 = sp.Matrix(D0 - np.diag((D0 + D1).sum(axis=1)))
+    return D0, sp.Matrix(D1)
+
+
+def _two_phase_wait(D0, D1, transform):
+    """The workload's transform x idle (x + D0 + D1 transform)^-1 has no pole at a positive x."""
+    D0, D1 = _balanced(D0, D1)
+    phases = sp.Matrix([[(D0 + D1)[1, 0], (D0 + D1)[0, 1]]]) / -(D0 + D1).trace()
+    rate, matrix = sum(phases * D1), x * sp.eye(2) + D0 + D1 * transform
+    determinant = matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]
+    root = sp.nsolve(determinant / x, x, -2 * D0.trace(), prec=60)
+    idle = matrix.subs(x, root)[0, :]  # so that it cancels the pole
+    idle *= (1 + rate * transform.diff(x).subs(x, 0)) / sum(idle)
+    near = matrix.subs(x, Rational(1, 10**15)).evalf(80)
+    return 10**15 - sum(idle * near.adjugate() * D1) / near.det() / rate
+
+
+@in_rationals
+def mapd1(D0, D1, s, c=1):
+    return {"mean_waiting_time": _two_phase_wait(D0, D1, sp.exp(-s * x))}
+
+
+@in_rationals
+def mapg1(D0, D1, service_moments):
+    """For the balanced hyperexponential law."""
+    mean, square = service_moments
+    share = (1 + sp.sqrt(1 - 2 * mean**2 / square).evalf(80)) / 2
+    transform = sum(p / (1 + x * mean / (2 * p)) for p in (share, 1 - share))
+    return {"meanWaitingTime": _two_phase_wait(D0, D1, transform)}
+
+
+@in_rationals
+def mapm1(D0, D1, mu):
+    return {"meanWaitingTime": _two_phase_wait(D0, D1, mu / (mu + x))}
+
+
+@in_rationals
+def mapmap1(D0_arr, D1_arr, D0_srv, D1_srv):
+    """Neuts's matrix-geometric form, with the plain fixed point of R."""
+    arrival, service, same = _balanced(D0_arr, D1_arr), _balanced(D0_srv, D1_srv), sp.eye(2)
+    idle, up = (mpmath.matrix(sp.kronecker_product(block, same)) for block in arrival)
+    local, down = (mpmath.matrix(sp.kronecker_product(same, block)) for block in service)
+    R, stay = mpmath.zeros(4), -((idle + local) ** -1)
+    for _ in range(200):
+        R = (up + R * R * down) * stay
+    sums = (mpmath.eye(4) - R) ** -1 * mpmath.ones(4, 1)
+    equations = idle + R * down
+    equations[:, 0] = sums
+    return {"meanQueueLength": (equations**-1 * (mpmath.eye(4) - R) ** -1 * R * sums)[0]}
+
+
 def _renewal_wait(transform, mu, c, sigma):
     """Takács's formula as textbooks print it."""
     products = list(
