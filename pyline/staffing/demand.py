@@ -133,6 +133,7 @@ class Demand:
         firsts = np.flatnonzero(self.opens)
         opening, closing = self.clock[firsts], np.maximum.reduceat(self.clock + self.lengths, firsts)
         check_rows(((closing - opening) // length).sum())
+        closing = np.maximum(closing - length // 10**6, opening + 1)  # rounding leaves no sliver at the end
         return self.cut(
             np.concatenate([np.arange(a, b, length) for a, b in zip(opening, closing, strict=True)])
         )

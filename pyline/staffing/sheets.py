@@ -9,7 +9,6 @@ import itertools
 import math
 import os
 import re
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -111,7 +110,7 @@ class Sheet:
             return self.where(index, columns[column])
 
         plain = {
-            text: re.sub(r"(?<=\d)[ '\u2019](?=\d{3}\b)", "", text.lower()) for text in dict.fromkeys(texts)
+            text: re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}\b)", "", text.lower()) for text in dict.fromkeys(texts)
         }
         decimal = self.decimal or self._decimal_mark(plain, where)
         values = {}
@@ -173,7 +172,7 @@ def words(name: str) -> list[str]:
 
 
 def is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"[+-]?\.?\d[\d.,' ]*(e[+-]?\d+)?", text.lower()))
+    return bool(re.fullmatch(r"[+-]?\.?\d[\d.,'\s]*(e[+-]?\d+)?", text.lower()))
 
 
 def load(
@@ -217,7 +216,7 @@ def _numbered(lines: Iterable[list[str]]) -> list[Row]:
 
 def _text_rows(path: Path, encoding: str) -> tuple[list[Row], str]:
     try:
-        text = unicodedata.normalize("NFKC", path.read_text(encoding=encoding))
+        text = path.read_text(encoding=encoding)
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"cannot read {path} as {encoding} text ({error}). Name its encoding with --encoding"
@@ -259,7 +258,7 @@ def _workbook_rows(path: Path, sheet: str | None) -> list[Row]:
 def _text(value: Any, number_format: str | None = "s") -> str:
     """Write a typed cell as text that can be read in only one way."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFKC", value)
+        return value
     if value is None or pd.isna(value) is True:
         return ""
     if isinstance(value, float):

@@ -88,6 +88,8 @@ def find_table(sheet: Sheet) -> Sheet:
     stamped = [index for index, row in enumerate(found) if column < len(row) and row[column]]
     first = next((index for index in stamped if index + 1 in stamped), stamped[-1])
     above = [index for index in range(max(first - 3, 0), first) if not _has_number(sample[index])]
+    if not above and first and _TIME_WORDS & set(words(sample[first - 1].cell(column))):
+        above = [first - 1]
     if not above:
         blank = Row(0, [""] * max(len(row.cells) for row in sample))
         return _without_totals(

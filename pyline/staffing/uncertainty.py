@@ -67,10 +67,17 @@ def _day(demand: Demand, agents: Any, settings: dict[str, Any], volume: float) -
 
 
 def spread_summary(days: pd.DataFrame) -> pd.DataFrame:
-    """Sum up the result of `spread`: the mean over the days, the extremes and three quantiles."""
+    """Sum up `spread` by mean, extremes and quantiles. In the mean, a measure of calls weighs each day's calls."""
     fixed = ["day", "agent_hours", "scheduled_hours", "intervals"]
     values = days.drop(columns=fixed).astype(float)
-    rows = {"mean": values.mean(), "lowest": values.min()}
+    per_call = [
+        name
+        for name in values
+        if name.startswith(("service_level", "delay", "abandon", "block", "mean_wait"))
+    ]
+    mean = values.mean()
+    mean[per_call] = np.average(values[per_call], axis=0, weights=values["volume"])
+    rows = {"mean": mean, "lowest": values.min()}
     rows |= {f"{share:.0%}": values.quantile(share, interpolation="nearest") for share in (0.1, 0.5, 0.9)}
     return pd.DataFrame(rows | {"highest": values.max()}).T.rename_axis("over_days").reset_index()
 
