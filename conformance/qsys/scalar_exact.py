@@ -103,6 +103,28 @@ def gm1(sigma, mu):
 
 
 @in_rationals
+def marchal(lambda_val, mu, ca, cs):
+    def kingman(variation):
+        return lambda_val * (variation**2 / lambda_val**2 + cs**2 / mu**2) / (2 * (1 - lambda_val / mu))
+
+    mg1_wait = mg1(lambda_val=lambda_val, mu=mu, cs=cs)["L"] / lambda_val - 1 / mu
+    return {"0": mg1_wait * kingman(ca) / kingman(1) + 1 / mu}
+
+
+@in_rationals
+def two_phase_arrivals(lambda_val, mu, ca, qa, **_):
+    """G/M/1, for the rational transform of degree two that has the three moments."""
+    a, b, c = unknowns = sp.symbols("a b c")
+    top, bottom = 1 + a * x, 1 + b * x + c * x**2
+    mismatch = sp.Poly(bottom * (1 - x + (1 + ca**2) / 2 * x**2 - qa * x**3) - top, x)
+    fitted = sp.solve([mismatch.nth(power) for power in (1, 2, 3)], unknowns)
+    fixed_point = sp.Poly(
+        (top - (1 - x * lambda_val / mu) * bottom).subs(fitted), x
+    )  # x = mu (1 - sigma) / lambda
+    return {"0": 1 / (lambda_val * max(fixed_point.nroots(30)))}
+
+
+@in_rationals
 def mxm1(lambda_batch, mu, E_X_or_batch_sizes, E_X2_or_pmf):
     batch = sum(Rational(p) * x**n for n, p in zip(E_X_or_batch_sizes, E_X2_or_pmf, strict=True))
     return {"3": _mean_from_generating_function(1 - x, mu * (1 - x) - lambda_batch * x * (1 - batch))}

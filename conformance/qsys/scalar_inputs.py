@@ -11,6 +11,7 @@ from conformance.qsys.entry import Entry
 LOADS = (0.0, 1e-9, 0.9999)
 MANY = 100_000
 WAITS = {"W": 1, "Wq": 1}
+ONE_SIDE = "Compared for ca and cs up to 1: LINE jumps where just one of them passes 1"
 GRID = "LINE integrates on a fixed grid"
 
 
@@ -216,18 +217,23 @@ ENTRIES = [
     two_moment("gig1_approx_klb"),
     two_moment("gig1_approx_gelenbe"),
     two_moment("gig1_approx_kimura"),
-    two_moment("gig1_approx_marchal", differs={"*": "marchal-unsquared"}),
+    two_moment("gig1_approx_marchal", differs={"*": "marchal-unsquared"}, exact=exact.marchal),
     two_moment("gig1_approx_kobayashi", differs={"0": "kobayashi-below-service"}),
-    two_moment("gig1_approx_whitt", ca=(0.2, 1.0), cs=(0.2, 1.0)),
+    two_moment("gig1_approx_whitt", ca=(0.2, 1.0), cs=(0.2, 1.0), why=ONE_SIDE),
     two_moment("gig1_approx_myskja", ca=(1.0, 2.0), third=THIRD_MOMENTS),
     two_moment(
-        "gig1_approx_myskja2", ca=(1.0, 2.0), third=THIRD_MOMENTS, differs={"*": "myskja2-deterministic"}
+        "gig1_approx_myskja2",
+        ca=(1.1, 2.0),
+        cs=(1.0, 1.0),
+        exact=exact.two_phase_arrivals,
+        third=THIRD_MOMENTS,
+        differs={"*": "myskja2-deterministic"},
     ),
     two_moment("gig1_ubnd_kingman"),
     two_moment("gig1_lbnd"),
     two_moment("gigk_approx", "k"),
     two_moment("gigk_approx_kingman", "k"),
-    two_moment("gigk_approx_cosmetatos", "k", ca=(0.2, 1.0), cs=(0.2, 1.0)),
+    two_moment("gigk_approx_cosmetatos", "k", ca=(0.2, 1.0), cs=(0.2, 1.0), why=ONE_SIDE),
     two_moment("gigk_approx_whitt", "k"),
     Entry(
         "qsys_gg1",
@@ -308,8 +314,6 @@ ENTRIES = [
         draw_erlanga,
         ABANDONMENT_UNITS,
         exact.erlanga,
-        rtol=1e-6,
-        why="LINE's Laplace inversion is no more accurate",
         extremes=[edge for theta in (0, 1e-6, 1e6) for edge in edges("s", theta=theta)]
         + edges("s", (0, 2), theta=1, r=0, wPoints=[0, 1]),
         large={"lambda_val": 1000.0, "mu": 1.0, "theta": 0.5, "s": 1000},
@@ -344,8 +348,6 @@ ENTRIES = [
         "qsys_ggnm_diffusion",
         draw_diffusion,
         {"meanWait": 1, "throughput": -1},
-        rtol=1e-8,
-        why=GRID,
         extremes=[
             edge
             for variation in VARIATIONS

@@ -22,13 +22,14 @@ def stationary(births: Floats | float, deaths: Floats) -> Floats:
     array([4., 2., 1.])
     """
     ratios = births / deaths
-    if (ratios[1:] <= ratios[:-1]).all():
+    if not np.count_nonzero(ratios[1:] > ratios[:-1]):
         mode = int(np.count_nonzero(ratios > 1))
     else:
         with np.errstate(divide="ignore"):
             mode = int(np.append(0, np.log(ratios).cumsum()).argmax())
-    weights = np.ones(ratios.size + 1)
+    weights = np.empty(ratios.size + 1)
+    weights[mode] = 1.0
     ratios[mode:].cumprod(out=weights[mode + 1 :])
-    (1 / ratios[:mode][::-1]).cumprod(out=weights[:mode][::-1])
+    np.reciprocal(ratios[:mode][::-1]).cumprod(out=weights[:mode][::-1])
     weights /= weights.sum()
     return weights
