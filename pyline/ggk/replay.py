@@ -13,8 +13,9 @@ from pyline.ggk.paths import JobPath
 from pyline.model.constants import SchedStrategy, member
 from pyline.model.disciplines import DISCIPLINES, Discipline, Preemption
 from pyline.sim.jobs import layout
+from pyline.sim.jobs.layout import Shifts
 from pyline.sim.jobs.records import ORDERED
-from pyline.sim.jobs.trace import Classes, Shifts, replay
+from pyline.sim.jobs.trace import Classes, replay
 from pyline.sim.replications import generator, seeds
 
 
@@ -41,7 +42,8 @@ def simulate(
         One value per job, in order of arrival. A size is the time that the job needs on one server.
     servers
         A number, possibly infinite, or a schedule `(times, levels)`: `levels[i]` are on duty from
-        `times[i]`, none before the first time, and the last level stays.
+        `times[i]`, none before the first time, and the last level stays. In `(times, levels, speeds)`,
+        each server also works at `speeds[i]`; patience and results stay in real time.
     discipline
         The name of a `SchedStrategy`, such as "FCFS", "SRPT" or "PS".
     capacity, waiting_room
@@ -127,30 +129,42 @@ def _shifts(servers: Any, arrivals: Floats, end_of_shift: str) -> Shifts:
     rule = checks.choice("end_of_shift", end_of_shift, ("preemptive", "exhaustive"))
     first = arrivals[0] if len(arrivals) else 0.0
     if not isinstance(servers, (tuple, list)):
-        return Shifts(np.array([first]), np.array([checks.count_or_inf("servers", servers, 1)]), rule)
-    if len(servers) != 2 or np.isscalar(servers[0]):
-        raise InputError("servers must be a number, or a schedule (times, levels) of two sequences")
+        return Shifts(
+            np.array([first]), np.array([checks.count_or_inf("servers", servers, 1)]), np.ones(1), rule
+        )
+    if len(servers) not in (2, 3) or np.isscalar(servers[0]):
+        raise InputError("servers must be a number, or a schedule (times, levels) of sequences")
     times = checks.array("the times of servers", servers[0], ndim=1)
     levels = checks.array("the levels of servers", servers[1], ndim=1, minimum=0)
     if (levels % 1).any():
         raise InputError(f"the levels of servers must be whole numbers, not {levels[levels % 1 > 0][0]}")
     if not len(levels) or len(times) - len(levels) not in (0, 1) or (np.diff(times) <= 0).any():
         raise InputError("a schedule of servers needs one time for each level, and times that rise")
+    speeds = (
+        checks.array("the speeds of servers", servers[2], ndim=1)
+        if len(servers) == 3
+        else np.ones(len(levels))
+    )
+    if len(speeds) != len(levels) or (speeds <= 0).any():
+        raise InputError("the speeds of servers must be positive, one for each level")
     times = times[: len(levels)]
     if first < times[0]:
-        times, levels = np.append(first, times), np.append(0, levels)
-    return Shifts(times, levels, rule)
+        times, levels, speeds = np.append(first, times), np.append(0, levels), np.append(1, speeds)
+    return Shifts(times, levels, speeds, rule)
 
 
 def _refuse_whole_server_features(strategy: SchedStrategy, patience: Any, shifts: Shifts) -> None:
     has_schedule = len(shifts.starts) > 1 or shifts.servers[0] == 0
-    exhaustive = shifts.end_of_shift == "exhaustive" and has_schedule
-    if exhaustive or (patience is not None and layout.may_stall(DISCIPLINES[strategy], has_schedule)):
-        feature = "end_of_shift='exhaustive'" if exhaustive else "patience"
-        raise UnsupportedError(
-            f"{feature} needs a discipline that gives each job a whole server or none, such as FCFS or "
-            f"SRPT; {strategy.name} shares servers"
-        )
+    for feature, is_used in {
+        "end_of_shift='exhaustive'": shifts.end_of_shift == "exhaustive" and has_schedule,
+        "patience": patience is not None and layout.may_stall(DISCIPLINES[strategy], has_schedule),
+        "a schedule of speeds": (shifts.paces != 1).any(),
+    }.items():
+        if is_used:
+            raise UnsupportedError(
+                f"{feature} needs a discipline that gives each job a whole server or none, such as FCFS or "
+                f"SRPT; {strategy.name} shares servers"
+            )
 
 
 def _codes(name: str, labels: Any, jobs: int) -> tuple[np.ndarray, Ints]:

@@ -78,6 +78,13 @@ def test_end_of_shift():
     assert (interrupted.start[1], interrupted.departure[1]) == (0, 3)
 
 
+def test_speeds_follow_the_schedule_while_patience_does_not():
+    path = ggk.simulate([1, 1, 1], [3, 1, 1], ([0, 2, 4], [1, 1, 1], [2, 0.5, 4]), patience=[9, 9, 3.1])
+    assert_array_equal(path.start, [1, 4, nan])
+    assert path.departure.tolist() == [4, 4.25, 4.1]
+    assert ggk.simulate([1], [3], ([0], [1], [2])).completion[0] == 2.5
+
+
 def test_waiting_room_follows_the_servers():
     path = ggk.simulate([0, 0, 0, 2, 2], [9] * 5, ([0, 1], [1, 2]), waiting_room=1)
     assert path.blocked.tolist() == [False, False, True, False, True]

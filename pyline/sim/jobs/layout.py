@@ -1,6 +1,7 @@
 """Turning stations' settings into rows, for both traces and networks."""
 
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from pyline.sim.jobs.supply import Supply
 _BY_DEMAND = {Order.SHORTEST: 1, Order.LONGEST: -1}
 _BY_REMAINING = {Order.SHORTEST_REMAINING: 1, Order.LONGEST_REMAINING: -1}
 _BY_MEAN = {Order.SHORTEST_MEAN: 1, Order.LONGEST_MEAN: -1}
+
+
+class Shifts(NamedTuple):
+    """From `starts[i]`, `servers[i]` are on duty, and each does `paces[i]` of work in a unit of time."""
+
+    starts: Floats
+    servers: Floats
+    paces: Floats
+    end_of_shift: str
 
 
 def whole(limit: float) -> int:
@@ -51,7 +61,8 @@ def uses_weights(discipline: Discipline) -> bool:
 
 def new_stations(count: int) -> Rows:
     stations = np.zeros(count, STATION)
-    stations["speed"], stations["shift_time"], stations["waiting_room"] = 1, inf, UNLIMITED
+    stations["speed"] = stations["pace"] = 1
+    stations["shift_time"], stations["waiting_room"] = inf, UNLIMITED
     return stations
 
 
@@ -73,18 +84,19 @@ def set_discipline(station: Row, discipline: Discipline, servers: float, capacit
     station["weighs_classes"] = discipline.sharing is Sharing.CLASS_WEIGHTS
 
 
-def set_schedule(
-    station: Row, supply: Supply, starts: Floats, levels: Floats, period: float, end_of_shift: str
-) -> None:
-    """Have `levels[i]` servers from `starts[i]`, the first from the outset; this repeats after `period`."""
-    station["servers"] = levels[0]
-    times, levels = np.append(starts[1:], period), np.roll(levels, -1)
-    changes = (levels != np.roll(levels, 1)) & (times < inf)
+def set_schedule(station: Row, supply: Supply, shifts: Shifts, period: float = inf) -> None:
+    """Follow the shifts, the first from the outset, and repeat them after `period`."""
+    settings = np.column_stack([shifts.servers, shifts.paces])
+    station["servers"], station["pace"] = settings[0]
+    if (shifts.paces != 1).any():
+        station["speeds"], station["speed_count"] = supply.table([1.0]), 1
+    times, following = np.append(shifts.starts[1:], period), np.roll(settings, -1, axis=0)
+    changes = (following != settings).any(axis=1) & (times < inf)
     if changes.any():
-        station["shifts"] = supply.table(np.column_stack([times, levels])[changes])
+        station["shifts"] = supply.table(np.column_stack([times, following])[changes])
         station["shift_count"], station["period"] = changes.sum(), period
         station["shift_time"] = times[changes][0]
-        station["interrupts"], station["exhaustive"] = True, end_of_shift == "exhaustive"
+        station["interrupts"], station["exhaustive"] = True, shifts.end_of_shift == "exhaustive"
 
 
 def class_ranks(discipline: Discipline, priorities: Floats, means: Floats) -> Ints:

@@ -106,10 +106,11 @@ def _emit(sim: Simulation, number: int, rng: Generator) -> None:
 
 @hot
 def _change_shift(sim: Simulation, station: Row) -> None:
-    station.servers = int(sim.numbers[station.shifts + 2 * (station.shifts_done % station.shift_count) + 1])
+    shift = station.shifts + 3 * (station.shifts_done % station.shift_count)
+    station.servers, station.pace = int(sim.numbers[shift + 1]), sim.numbers[shift + 2]
     station.shifts_done += 1
     cycles = station.shifts_done // station.shift_count
-    station.shift_time = sim.numbers[station.shifts + 2 * (station.shifts_done % station.shift_count)]
+    station.shift_time = sim.numbers[station.shifts + 3 * (station.shifts_done % station.shift_count)]
     if cycles > 0:
         station.shift_time += cycles * station.period
     set_due(sim.calendar, station.shift_timer, station.shift_time)
@@ -136,7 +137,8 @@ def _settle(sim: Simulation, number: int, newcomer: int, rng: Generator) -> None
             join_tied(control, sim.jobs, sim.nodes, sim.groups, station, newcomer)
         due = settle_tied(sim.jobs, sim.nodes, sim.groups, station)
     if station.speed_count > 0:
-        station.speed = sim.numbers[station.speeds + min(max(station.jobs, 1), station.speed_count) - 1]
+        factor = sim.numbers[station.speeds + min(max(station.jobs, 1), station.speed_count) - 1]
+        station.speed = station.pace * factor
         due = now + (due - station.clock) / station.speed
     if max(due, now) != due_at(sim.calendar, number):
         set_due(sim.calendar, number, max(due, now))

@@ -71,8 +71,10 @@ def _stations(sn: NetworkStruct, supply: Supply) -> Rows:
     for index, factors in sn.load_dependence.items():
         stations["speeds"][index], stations["speed_count"][index] = supply.table(factors), len(factors)
     for index, (breakpoints, servers, cyclic, end_of_shift) in sn.schedules.items():
-        starts, period = np.array(breakpoints[:-1]), breakpoints[-1] if cyclic else inf
-        layout.set_schedule(stations[index], supply, starts, np.array(servers), period, end_of_shift)
+        shifts = layout.Shifts(
+            np.array(breakpoints[:-1]), np.array(servers), np.ones(len(servers)), end_of_shift
+        )
+        layout.set_schedule(stations[index], supply, shifts, breakpoints[-1] if cyclic else inf)
     return stations
 
 

@@ -44,7 +44,7 @@ def _start(sim: Simulation, station: Row, index: int, rng: Generator) -> None:
     if job.remaining == UNDRAWN:
         draw_demand(sim, job, rng)
     if isnan(job.started):
-        job.started = station.clock
+        job.started = sim.control[0].now
     station.busy += 1
     count_serving(cell, station.clock, 1)
     finish = station.clock + job.remaining
@@ -95,7 +95,7 @@ def _interrupt_worst(sim: Simulation, station: Row) -> int:
     index = station.victims.root // 2
     job = sim.jobs[index]
     job.remaining = UNDRAWN if station.restarts else max(sim.nodes[2 * index].key - station.clock, 0.0)
-    if coincide(job.started, station.clock):
+    if coincide(job.started, sim.control[0].now):
         job.started = nan  # a service of no length is no start
     stop(sim, station, index)
     return index

@@ -49,7 +49,7 @@ JOB = record(
     remaining=REAL,  # as of the last time it stopped running
     patience=REAL,  # how much longer it will wait
     entered=REAL,
-    started=REAL,  # by the station's clock; NaN until then
+    started=REAL,  # NaN until then; pools give their station's clock, which in a trace is the time
     overtime=REAL,  # when its server's shift ended; NaN if it has not
 )
 
@@ -83,7 +83,7 @@ STATION = record(
     waiting_room=COUNT,  # a second limit, which follows the number of servers
     speeds=COUNT,  # where the speeds with 1, 2, ... jobs start in `numbers`
     speed_count=COUNT,
-    shifts=COUNT,  # where the (time, servers) pairs of a cycle start in `numbers`
+    shifts=COUNT,  # where the (time, servers, pace) triples of a cycle start in `numbers`
     shift_count=COUNT,
     period=REAL,  # of the cycle; infinite if it does not repeat
     shift_timer=INDEX,
@@ -97,7 +97,8 @@ STATION = record(
     busy=COUNT,
     clock=REAL,  # the service that a job with a server of its own would have received so far
     updated=REAL,
-    speed=REAL,
+    pace=REAL,  # of the present shift
+    speed=REAL,  # the pace times the load factor
     race=REAL,  # the key of the latest job to be picked at random
     waiting=HEAP,
     running=HEAP,  # by the clock at which they finish

@@ -19,14 +19,6 @@ INTERPRETED_JOBS = 250  # a process replays this many in plain Python, sooner th
 _interpreted = 0
 
 
-class Shifts(NamedTuple):
-    """`servers[i]` are on duty from `starts[i]`. The first starts by the first arrival; the last stays."""
-
-    starts: Floats
-    servers: Floats
-    end_of_shift: str
-
-
 class Classes(NamedTuple):
     """The class of each job (None if there is only one), and what the discipline knows of each class."""
 
@@ -55,7 +47,7 @@ def replay(
     patience: Floats | None,
     classes: Classes,
     discipline: Discipline,
-    shifts: Shifts,
+    shifts: layout.Shifts,
     capacity: float,
     waiting_room: float,
     rng: np.random.Generator,
@@ -64,8 +56,8 @@ def replay(
     stations = layout.new_stations(1)
     layout.set_discipline(stations[0], discipline, shifts.servers[0], capacity)
     stations["waiting_room"] = layout.whole(waiting_room)
-    if len(shifts.servers) > 1:
-        layout.set_schedule(stations[0], supply, shifts.starts, shifts.servers, inf, shifts.end_of_shift)
+    if len(shifts.starts) > 1 or shifts.paces[0] != 1:
+        layout.set_schedule(stations[0], supply, shifts)
 
     cells = layout.new_cells(count + 2)  # the classes at the station, then the source and the sink
     queue, source, sink = cells[:count], cells[count], cells[count + 1]
@@ -84,7 +76,7 @@ def replay(
         shared, pool_of = layout.class_pools(discipline, queue["rank"], classes.weights)
         pools, queue["pool"] = layout.joined(pools, shared), pool_of + 1
 
-    start = shifts.starts[0]
+    start = shifts.starts[0]  # no later than the first arrival
     engine = Engine(stations, cells, links, pools, [(count, True)], supply, rng, start)
     visits = engine.log_each_visit(len(arrivals))
     _choose_loop(engine, len(arrivals) + len(shifts.starts))
