@@ -18,7 +18,7 @@ from pyline.model.constants import RoutingStrategy, SchedStrategy
 from pyline.model.disciplines import DISCIPLINES, Sharing
 from pyline.model.nodes import Source, Station
 from pyline.model.paths import describe, trace_routes
-from pyline.model.struct import Feature, NetworkStruct, Place, Route
+from pyline.model.struct import Feature, NetworkStruct, Place, Route, read_only
 
 if TYPE_CHECKING:
     from pyline.model.network import Network
@@ -71,7 +71,7 @@ def compile_network(model: Network) -> NetworkStruct:
         classcap=classcap,
         schedparam=weights,
         laws=by_class("laws"),
-        load_dependence=by_station("load_dependence", np.array),
+        load_dependence=by_station("load_dependence", lambda factors: read_only(np.array(factors))),
         schedules=by_station("server_schedule", lambda schedule: schedule),
         patience=by_class("patiences"),
         balking=by_class("balking_rules"),
@@ -87,7 +87,7 @@ def compile_network(model: Network) -> NetworkStruct:
     for feature, place in _routing_features(sn):
         sn.features.setdefault(feature, describe(model, place))
     for array in (sn.njobs, sn.classprio, sn.nservers, sn.cap, sn.classcap, sn.schedparam):
-        array.flags.writeable = False
+        read_only(array)
     return sn
 
 

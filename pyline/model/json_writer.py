@@ -117,7 +117,7 @@ def _queue(queue: Queue) -> Json:
         "buffer": None if queue.capacity == inf else int(queue.capacity),
         "classCap": _by_class(queue, limits, int),
         "schedParams": _by_class(queue, queue.weights, float),
-        "loadDependence": None if factors is None else {"type": "loadDependent", "scaling": factors.tolist()},
+        "loadDependence": None if factors is None else {"type": "loadDependent", "scaling": list(factors)},
         "patience": _by_class(
             queue,
             queue.patiences,

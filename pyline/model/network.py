@@ -24,6 +24,15 @@ from pyline.model.struct import NetworkStruct
 Kind = TypeVar("Kind", bound=Element)
 
 
+def _copied(settings: dict[Any, Any]) -> dict[Any, Any]:
+    """Copy the containers; all else that an element holds is immutable, or is another element."""
+    twin = settings.copy()
+    for name, value in settings.items():
+        if type(value) in (dict, set, list):
+            twin[name] = _copied(value) if value and type(value) is dict else value.copy()
+    return twin
+
+
 class Network(Builders):
     """A queueing network. Nodes and classes join it when they are created.
 
@@ -47,6 +56,7 @@ class Network(Builders):
         self.classes = Roster("class")
         self.stations: list[Station] = []
         self._link_switches: dict[tuple[int, int], ClassSwitch] = {}
+        self._compiled: tuple[list[Any], NetworkStruct] | None = None  # with the settings it was made from
 
     def __repr__(self) -> str:
         return f"Network({self.name!r}: {len(self.nodes)} nodes, {len(self.classes)} classes)"
@@ -59,13 +69,20 @@ class Network(Builders):
 
     def struct(self) -> NetworkStruct:
         """Check the model, and return the frozen form that solvers read."""
-        return compile_network(self)
+        settings = [self.name, *map(vars, self.nodes), *map(vars, self.classes)]
+        compiled = self._compiled
+        if compiled is None or compiled[0] != settings:
+            compiled = self._compiled = [self.name, *map(_copied, settings[1:])], compile_network(self)
+        return compiled[1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_compiled": None}
 
     def copy(self) -> Network:
         return copy.deepcopy(self)
 
     def reset(self, hard: bool = False) -> None:
-        """LINE scripts call this after an edit. A pyline model caches nothing, so there is nothing to do."""
+        """LINE scripts call this after an edit. pyline notices edits, so there is nothing to do."""
 
     reset_struct = refresh_struct = refresh_rates = reset_network = reset
 

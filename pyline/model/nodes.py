@@ -142,7 +142,7 @@ class Station(Node):
         self.capacity: float = inf
         self.class_capacities: dict[int, float] = {}
         self.weights: dict[int, float] = {}
-        self.load_dependence: Floats | None = None
+        self.load_dependence: tuple[float, ...] | None = None
         self.patiences: dict[int, Distribution] = {}
         self.balking_rules: dict[int, tuple[tuple[int, float, float], ...]] = {}
         self.retrials: dict[int, Retrial] = {}
@@ -287,7 +287,7 @@ class Queue(Station):
         factors = checks.array(label, alpha).flatten()
         if not factors.size or (factors <= 0).any():
             raise InputError(f"{label} needs one or more factors, all positive")
-        self.load_dependence = factors
+        self.load_dependence = tuple(factors.tolist())
 
     def set_patience(self, jobclass: JobClass, distribution: Any) -> None:
         """Let a waiting job leave the network once it has waited for a time of this law."""

@@ -59,6 +59,12 @@ class Route(NamedTuple):
     turns: tuple[int, ...] = ()  # under round robin, how many jobs in a row go to each target
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """All solvers of an unchanged model share one struct, so none may write to it."""
+    array.setflags(write=False)
+    return array
+
+
 @dataclass(frozen=True, eq=False)
 class NetworkStruct:
     """With M stations (a Source is one) and K classes. Dictionaries are keyed by (station, class)."""
@@ -116,7 +122,7 @@ class NetworkStruct:
     @cached_property
     def is_source(self) -> np.ndarray:
         """[M]"""
-        return np.array([strategy is SchedStrategy.EXT for strategy in self.sched])
+        return read_only(np.array([strategy is SchedStrategy.EXT for strategy in self.sched]))
 
     @cached_property
     def chain_of(self) -> Ints:
@@ -124,18 +130,18 @@ class NetworkStruct:
         chain_of = np.empty(self.nclasses, np.int64)
         for chain, classes in enumerate(self.inchain):
             chain_of[list(classes)] = chain
-        return chain_of
+        return read_only(chain_of)
 
     @cached_property
     def chain_jobs(self) -> Floats:
         """The population of each chain, infinite if open."""
-        return np.bincount(self.chain_of, self.njobs)
+        return read_only(np.bincount(self.chain_of, self.njobs))
 
     def _tabulate(self, quantity: str) -> Floats:
         table = np.zeros((self.nstations, self.nclasses))
         for pair, law in self.laws.items():
             table[pair] = getattr(law, quantity)
-        return table
+        return read_only(table)
 
     @cached_property
     def means(self) -> Floats:
@@ -158,17 +164,17 @@ class NetworkStruct:
 
         A cycle is one arrival, or one visit of any of the chain's classes to its reference station.
         """
-        return flows.visits(self)
+        return read_only(flows.visits(self))
 
     @cached_property
     def visits(self) -> Floats:
         """[M, K] the stations' rows of `nodevisits`."""
-        return self.nodevisits[list(self.station_to_node)]
+        return read_only(self.nodevisits[list(self.station_to_node)])
 
     @cached_property
     def arrival_rates(self) -> Floats:
         """The rate at which jobs of each chain enter the network; 0 for a closed chain."""
-        return np.bincount(self.chain_of, self.rates[self.is_source].sum(axis=0))
+        return read_only(np.bincount(self.chain_of, self.rates[self.is_source].sum(axis=0)))
 
     @cached_property
     def station_routes(self) -> dict[tuple[int, int], dict[tuple[int, int], float]]:

@@ -23,10 +23,16 @@ def ratio_of_means(top: Floats, bottom: Floats, confidence: float = 0.95) -> tup
     return ratio, half_width((top - ratio * bottom) / scale, confidence)
 
 
-def warmup_length(series: Floats) -> int:
-    """How many leading rows to drop, at most half, by White's MSER rule summed over the columns."""
+def warmup_length(series: Floats, initial: Floats) -> int:
+    """How many leading rows to drop, at most half, by White's MSER rule summed over the columns.
+
+    That rule alone would also drop an early burst. So the warm-up ends at the latest when the series,
+    coming from the side of its `initial` value, first passes its later mean.
+    """
     count = len(series)
-    centred = (series - series[count // 2 :].mean(axis=0))[::-1]
-    kept = np.arange(1, count + 1)
+    later_mean = series[count // 2 :].mean(axis=0)
+    has_passed = (series - later_mean) @ (initial - later_mean) <= 0
+    longest = min(int(np.argmax(np.append(has_passed, True))), count // 2)
+    centred, kept = (series - later_mean)[::-1], np.arange(1, count + 1)
     spread = np.cumsum((centred**2).sum(axis=1)) - (np.cumsum(centred, axis=0) ** 2).sum(axis=1) / kept
-    return int(np.argmin((spread / kept**2)[::-1][: count // 2 + 1]))
+    return int(np.argmin((spread / kept**2)[::-1][: longest + 1]))

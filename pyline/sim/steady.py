@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyline.checks import Floats
+from pyline.checks import Floats, Ints
 from pyline.errors import InputError
 from pyline.numerics.statistics import ratio_of_means, warmup_length
 from pyline.progress import Progress
@@ -75,7 +75,7 @@ class SteadyRun:
             length = self.samples if self.precision is None else min(least, self.samples)
             snapshots = min(max(length // _SAMPLES_PER_SNAPSHOT, _BATCHES + 1), _SNAPSHOTS)
             marks = np.unique(np.linspace(0, length, snapshots + 1).astype(int))
-            times, totals = [run.now], [run.totals()]
+            times, totals, initial = [run.now], [run.totals()], run.jobs()
 
             def extend(samples: int) -> None:
                 if pacer.advance(run.advance, samples) < samples:
@@ -88,7 +88,9 @@ class SteadyRun:
             step = int(marks[1])
             while self.precision is not None and length + step <= self.samples:
                 if len(times) % (_SNAPSHOTS // 4) == 1:
-                    reached = estimate([self._batches(times, totals, length, _BATCHES)], self.confidence)
+                    reached = estimate(
+                        [self._batches(times, totals, initial, length, _BATCHES)], self.confidence
+                    )
                     # Aim a little lower, as a run tends to stop when its interval is narrow by chance.
                     if reached.precision(self.watched) <= 0.9 * self.precision:
                         break
@@ -97,9 +99,11 @@ class SteadyRun:
                     continue
                 extend(step)
                 length += step
-        return self._batches(times, totals, length, ceil(_BATCHES / self.replications))
+        return self._batches(times, totals, initial, length, ceil(_BATCHES / self.replications))
 
-    def _batches(self, times: list[float], totals: list[Floats], samples: int, count: int) -> Batches:
+    def _batches(
+        self, times: list[float], totals: list[Floats], initial: Ints, samples: int, count: int
+    ) -> Batches:
         clock, sums = np.array(times), np.array(totals)
         last = len(clock) - 1
         if self.warmup_fraction is not None:
@@ -107,7 +111,7 @@ class SteadyRun:
         else:
             gaps = np.diff(clock)[:, None]
             jobs = np.diff(sums[:, JOB_TIME, self.watched], axis=0) / np.where(gaps > 0, gaps, np.inf)
-            first = max(warmup_length(jobs), ceil(_LEAST_WARMUP * last))
+            first = max(warmup_length(jobs, 1.0 * initial[self.watched]), ceil(_LEAST_WARMUP * last))
         first = min(first, last - 1)
         if clock[last] == clock[first]:
             raise InputError(f"samples={samples} is too few: no time passed after the warm-up")

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyline import CTMC, LDES, MMPP2, SSA, Det, Erlang, Exp, HyperExp, Network, Queue, SolverOptions
 from pyline.errors import InputError, UnsupportedError
+from pyline.numerics.statistics import warmup_length
 from pyline.sim.markov.lowering import lower
 from pyline.sim.markov.nrm import NrmRun
 from pyline.sim.runs import ARRIVAL
@@ -234,3 +235,10 @@ def test_a_class_that_is_never_served_has_an_infinite_response_time():
 @pytest.mark.parametrize("solver", [SSA, LDES, CTMC])
 def test_a_network_without_jobs_gives_zeros(solver):
     assert not np.any(solver(repair_shop([0], [1.0])).avg())
+
+
+def test_an_early_burst_is_not_taken_for_a_warm_up():
+    calm = np.random.default_rng(1).uniform(1, 3, (60, 1))
+    calm[5:20] += 50
+    assert warmup_length(calm, np.zeros(1)) <= 5
+    assert warmup_length(calm[5:], np.array([60.0])) == 15

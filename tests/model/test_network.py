@@ -225,3 +225,22 @@ def test_the_initial_state_respects_populations_and_capacities():
 )
 def test_which_queues_are_provably_unstable(model, expected):
     assert unstable_queues(model.struct())[1].tolist() == expected
+
+
+def test_the_struct_is_reused_until_any_edit():
+    model = switching_model()
+    (delay, queue), jobs = model.stations, model.classes[0]
+    edits = [
+        lambda: queue.set_service(jobs, Exp(9)),
+        lambda: queue.set_load_dependence([1, 2]),
+        lambda: queue.set_load_dependence([1, 3]),
+        lambda: (delay.set_prob_routing(jobs, queue, 0.5), delay.set_prob_routing(jobs, delay, 0.5)),
+        lambda: setattr(jobs, "population", 5),
+        lambda: Router(model, "Unused"),
+        lambda: model.init_from_marginal([[4, 0], [1, 0]]),
+    ]
+    for edit in edits:
+        before = model.struct()
+        assert model.struct() is before
+        edit()
+        assert model.struct() is not before
