@@ -46,7 +46,7 @@ def test_steady_state_from_the_balance_equations_in_rationals():
 
 
 def test_a_wait_across_a_change_of_staff():
-    """Nobody answers in the first hour, then one agent does. There are two lines, and the limit is half an hour."""
+    """Nobody answers in the first hour, then one agent does. Two lines; half an hour to answer."""
     rate, mu = 2, 3
     empty, one = sp.exp(-rate * t), rate * t * sp.exp(-rate * t)
     half = sp.Rational(1, 2)

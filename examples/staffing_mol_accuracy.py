@@ -32,7 +32,7 @@ for axes, (name, (rate, period)) in zip(figure.subplots(1, 2), RATES.items(), st
         errors[name, method] = np.mean(np.abs(blocking / curves["exact"] - 1))
         peaks[name, method] = times[blocking.argmax()]
         print(
-            f"  {method:9} peaks at t = {peaks[name, method]:.2f}; mean relative error {errors[name, method]:.2f}"
+            f"  {method:9} peak at {peaks[name, method]:.2f}, mean relative error {errors[name, method]:.2f}"
         )
         axes.plot(times, blocking, label=method)
     axes.set(title=f"Rate {name}", xlabel="Time", ylabel="Chance of blocking")

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--shift",
         action="append",
         required=True,
-        help="a kind of shift, such as 8h or 8h30m,break=4h+30m,cost=200,earliest=07:00,latest=12:00,most=50, "
+        help="a shift such as 8h or 8h30m,break=4h+30m,cost=200,earliest=07:00,latest=12:00,most=50, "
         "or a file with such columns; may be repeated",
     )
     parser.add_argument("--plan", help="the plan to cover (default: make one from the demand)")

@@ -4,7 +4,7 @@ Every function that takes `**settings` accepts these:
 
     aht            mean handle time, such as "4m"; by default that of the data
     patience       mean time that a caller will wait, or "log"; by default callers never abandon
-    target         "80%/20s", "wait=30s", "abandon=5%", "delay=20%", "blocking=1%", "occupancy=85%", or several
+    target         "80%/20s", "wait=30s", "abandon=5%", "delay=20%", "blocking=1%" or "occupancy=85%"
     lines          the most calls present, in service or waiting
     waiting_room   the most calls waiting; 0 gives the loss system
     end_of_shift   "preemptive" (a leaving agent hands the call back) or "exhaustive" (finishes it)

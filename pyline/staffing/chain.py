@@ -85,7 +85,7 @@ class Chain:
         if not self.is_stable():
             where = "its first interval" if self.stretch.start == "steady" else "the whole cycle"
             raise UnstableError(
-                f"a {self.stretch.start} start does not exist at {self.stretch.labels[0]}: over {where} the agents "
+                f"no {self.stretch.start} start exists at {self.stretch.labels[0]}: over {where} the agents "
                 "cannot keep up with the calls. Add agents, give a patience or use --start empty"
             )
         if self.stretch.start == "periodic":
@@ -99,11 +99,12 @@ class Chain:
         if stretch.start == "empty" or self.study.patience or self.study.is_bounded:
             return True
         if stretch.start == "steady":
-            return stretch.arrival_rates[0] < max(self.agents[0] * stretch.service_rates[0], math.ulp(0))
+            load = float(stretch.arrival_rates[0] / stretch.service_rates[0])
+            return load == 0 or load < int(self.agents[0])
         capacity = self.agents @ stretch.integral(stretch.service_rates)
         if self._timetable.exhaustive:
             capacity += np.maximum(np.roll(self.agents, 1) - self.agents, 0).sum()
-        return sum(self.arrivals) < max(capacity * (1 - 1e-12), math.ulp(0))
+        return not any(self.arrivals) or sum(self.arrivals) < float(capacity) * (1 - 1e-12)
 
     def _repeating_state(self, state: Band) -> Band:
         change = math.inf
@@ -116,7 +117,7 @@ class Chain:
             if change <= max(self.study.tolerance / 10 * (1 - ratio), 1e-14):
                 return state
         raise ToleranceError(
-            f"the queue has not settled after {MOST_CYCLES:,} cycles, as the agents barely keep up with the calls. "
+            f"the queue has not settled after {MOST_CYCLES:,} cycles, as the agents barely keep up. "
             "Add agents or use --start empty"
         )
 
@@ -164,12 +165,12 @@ class Chain:
     def _follow(self, period: int, cohort: Cohort, totals: Floats) -> int:
         """Follow the calls still waiting after `period` to their end, and return the period of that."""
         timetable = self._timetable
-        while len(cohort.count):
+        while len(cohort.calls):
             is_last = not timetable.periodic and period >= len(timetable.agents) - 1
             if (is_last and timetable.agents[-1] == 0) or (
                 timetable.periodic and not timetable.agents[0] and not timetable.agents.any()
             ):
-                if timetable.abandon_rate == 0 and cohort.count.sum() > self.study.tolerance:
+                if timetable.abandon_rate == 0 and cohort.calls.sum() > self.study.tolerance:
                     totals[WAIT] = math.inf  # no agent ever comes
                 break
             period += 1

@@ -183,7 +183,7 @@ class Demand:
         return self.take(rows)
 
     def averaged(self, by: str = "day") -> Demand:
-        """Average all days into one "day", or into one day for each "weekday", over the days that have a row."""
+        """Average into one "day", or one for each "weekday". A time counts the days that have it."""
         by = checks.choice("average", by, ("day", "weekday"))
         if self.rate is not None or (by == "weekday" and self.calendar == "time"):
             raise InputError(f"these data cannot be averaged by {by}, as they have no dates or weekdays")

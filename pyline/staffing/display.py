@@ -32,7 +32,7 @@ def value_text(column: str, value: Any) -> str:
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the table as text, with intervals beside their estimates and without columns that add nothing."""
+    """Return the table as text, with intervals beside estimates, and without columns that add nothing."""
     hidden = idle_columns(table)
     text = {}
     for name in table:

@@ -71,10 +71,10 @@ def solve_period(
     is_endless = len(state.values) == 0 and end_of(timetable, period) == math.inf
     if drains(regime, cohort, math.inf if is_endless else end - time, negligible):
         answer_all(regime, cohort, 1.0, totals)
-        cohort = Cohort(cohort.first, cohort.count[:0], cohort.waited[:0])
+        cohort = Cohort(cohort.first, cohort.calls[:0], cohort.waited[:0])
     if len(state.values) == 0:
         return state, advance_cohort(regime, end - time, cohort, totals)
-    follow = len(cohort.count) > 0
+    follow = len(cohort.calls) > 0
     # If nobody abandons and the queue turns over, the cohort at the end is simply the whole queue.
     turns_over = waits and not follow and regime.abandon_rate == 0 and totals[ARRIVALS] > 1
     turns_over = turns_over and drains(regime, whole_queue(regime, state), end - time, negligible)

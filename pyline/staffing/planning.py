@@ -54,7 +54,8 @@ def plan(
     method = checks.choice("method", _method_name(method), METHODS)
     if method == "erlang-b" and settings.get("waiting_room") is None:
         settings["waiting_room"] = 0
-    study, about = read_study(demand, settings), {}
+    study = read_study(demand, settings)
+    about: dict[str, str] = {}
     _check_targets(study)
     if method == "auto":
         method = "exact" if study.is_markovian else "simulation"

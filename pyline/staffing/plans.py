@@ -148,9 +148,9 @@ def _lay_schedule(demand: Demand, schedule: Schedule) -> tuple[Demand, Ints]:
             covered = applies & (row >= 0) & (clock < ends[rows][row])
             agents[covered] = schedule.agents[rows][row[covered]]
     if (agents < 0).any():
+        time = stamps.label_text(clock[agents.argmin()], demand.calendar)
         raise InputError(
-            f"the plan has no row for {stamps.label_text(clock[agents.argmin()], demand.calendar)}, when calls arrive. "
-            "Add it, or choose the plan's days with --days"
+            f"the plan has no row for {time}, when calls arrive. Add it, or choose days with --days"
         )
     return demand, agents
 

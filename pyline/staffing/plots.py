@@ -22,7 +22,7 @@ _TICK_MINUTES = np.array([1, 5, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 1008
 
 
 def plot(table: pd.DataFrame) -> figure.Figure:
-    """Draw a result: demand, agents and service against each target by interval, or one mark per summary row."""
+    """Draw demand, agents and service against each target by interval, or one mark per row of a summary."""
     targets = parse_targets(table.attrs.get("target"))
     if display.is_evaluation(table):
         return _by_interval(table, targets)

@@ -183,7 +183,7 @@ def _in_order(
     if missing == "error" and holes.any():
         row = int(holes.argmax())
         raise InputError(
-            f"{timeline.where(row)}: the intervals from {timeline.label(clock[row - 1] + lengths[row - 1])} to "
+            f"{timeline.where(row)}: the intervals from {timeline.label((clock + lengths)[row - 1])} to "
             f"{timeline.label(clock[row])} are missing. Add them, or give --missing zero or --missing closed"
         )
     if handle_times is not None:  # where there are no calls, the latest handle time carries on

@@ -38,7 +38,7 @@ class Cohort(NamedTuple):
     """By rank from `first`: the mean number of an interval's calls still waiting, and their wait so far."""
 
     first: int
-    count: Floats
+    calls: Floats
     waited: Floats
 
 
@@ -58,10 +58,10 @@ def add_scaled(target: Floats, factor: float, source: Floats) -> None:
 def significant(values: Floats, negligible: float) -> tuple[int, int]:
     """Return the start and the stop of the slice on either side of which the sum is negligible."""
     low, high, below, above = 0, len(values), 0.0, 0.0
-    while low < high and (below := below + abs(values[low])) < negligible:
-        low += 1
-    while low < high and (above := above + abs(values[high - 1])) < negligible:
-        high -= 1
+    while low < high and below + abs(values[low]) < negligible:
+        low, below = low + 1, below + abs(values[low])
+    while low < high and above + abs(values[high - 1]) < negligible:
+        high, above = high - 1, above + abs(values[high - 1])
     return low, high
 
 
@@ -111,12 +111,12 @@ def drains(regime: Regime, cohort: Cohort, duration: float, negligible: float) -
     if not answers > 0:
         return False
     left = chance = 0.0
-    for back in range(len(cohort.count)):
-        i = len(cohort.count) - 1 - back
+    for back in range(len(cohort.calls)):
+        i = len(cohort.calls) - 1 - back
         if back % 8 == 0:  # a rank's bound also holds for those ahead of it
             share = min((cohort.first + i - regime.agents) / answers, 1.0)
             chance = math.exp(-answers * (1 - share + share * math.log(share))) if share else 0.0
-        left += cohort.count[i] * chance
+        left += cohort.calls[i] * chance
     return left <= negligible
 
 
@@ -124,12 +124,12 @@ def drains(regime: Regime, cohort: Cohort, duration: float, negligible: float) -
 def answer_all(regime: Regime, cohort: Cohort, sign: float, totals: Floats) -> None:
     """Add the answers and the waits of a cohort to `totals`, as they are if the regime outlasts it."""
     wait = answered = waited = 0.0  # `wait` is what is left for a call at this rank, if it is answered
-    for rank in range(regime.agents + 1, cohort.first + len(cohort.count)):
+    for rank in range(regime.agents + 1, cohort.first + len(cohort.calls)):
         stay = 1 / death_rate(regime, rank)
         wait += stay
         if rank >= cohort.first:
             i, chance = rank - cohort.first, death_rate(regime, regime.agents) * stay
-            answered += chance * cohort.count[i]
-            waited += chance * (cohort.waited[i] + cohort.count[i] * wait)
+            answered += chance * cohort.calls[i]
+            waited += chance * (cohort.waited[i] + cohort.calls[i] * wait)
     totals[ANSWERED_LATER] += sign * answered
     totals[WAIT] += sign * waited

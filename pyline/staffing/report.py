@@ -11,15 +11,20 @@ from pyline.staffing import display
 from pyline.staffing.evaluation import overall
 from pyline.staffing.plots import plot
 
-_STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+_HEAD = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>Staffing report</title><style>
+body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 64rem; margin: 2rem auto;
+  padding: 0 1rem }
 h2 { margin-top: 2rem } img { max-width: 100% } .scroll { overflow-x: auto }
 .verdict { font-size: 1.15rem; padding: .6rem 1rem; background: #e8f5e9 } .miss { background: #fdecea }
-dl { display: flex; flex-wrap: wrap; gap: .8rem 2rem } dt { color: #666; font-size: .85rem } dd { margin: 0 }
+dl { display: flex; flex-wrap: wrap; gap: .8rem 1.4rem } dt { color: #666; font-size: .85rem }
+dd { margin: 0 }
 .figures dd { font-size: 1.4rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem }
-th, td { padding: .2rem .7rem; text-align: right; border-bottom: 1px solid #e3e3e3 } td { white-space: nowrap }
-"""
+th, td { padding: .2rem .7rem; text-align: right; border-bottom: 1px solid #e3e3e3 }
+td { white-space: nowrap }
+</style></head><body>"""
 
 
 def html_report(table: pd.DataFrame, more: dict[str, pd.DataFrame]) -> str:
@@ -38,9 +43,7 @@ def html_report(table: pd.DataFrame, more: dict[str, pd.DataFrame]) -> str:
     for name, extra in more.items():
         parts += [f"<h2>{escape(name.replace('_', ' ').capitalize())}</h2>", _picture(extra), _table(extra)]
     parts += ["<h2>By interval</h2>" if "start" in table else "<h2>Results</h2>", _table(table)]
-    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Staffing report</title>'
-    body = "\n".join(filter(None, parts))
-    return f'<!doctype html>\n<html lang="en"><head>{head}<style>{_STYLE}</style></head>\n<body>\n{body}\n</body></html>\n'
+    return "\n".join([_HEAD, *filter(None, parts), "</body></html>\n"])
 
 
 def _heading(column: str) -> str:
@@ -59,7 +62,8 @@ def _picture(table: pd.DataFrame) -> str:
         return ""
     image = io.BytesIO()
     plot(table).savefig(image, format="png", dpi=110)
-    return f'<img alt="A plot of the table below" src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
+    data = base64.b64encode(image.getvalue()).decode()
+    return f'<img alt="A plot of the table below" src="data:image/png;base64,{data}">'
 
 
 def _table(table: pd.DataFrame) -> str:

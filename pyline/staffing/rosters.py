@@ -153,9 +153,11 @@ def _cheapest(costs: Floats, rows: Any, bounds: Floats, seconds: float) -> tuple
             if result.x is None:
                 raise ToleranceError(f"no roster was found within the time limit: {result.message}")
             counts[own] = np.round(result.x)
-            least += counts[own] @ costs[own] if result.success else max(result.mip_dual_bound, 0) * scale
+            least += (
+                float(counts[own] @ costs[own]) if result.success else max(result.mip_dual_bound, 0) * scale
+            )
             bar.advance()
-    gap = 1 - least / (counts @ costs) if counts.any() else 0.0
+    gap = 1 - least / float(counts @ costs) if counts.any() else 0.0
     return counts, gap if gap > 1e-12 else 0.0
 
 

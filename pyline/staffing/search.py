@@ -58,7 +58,7 @@ class _Search:
         )
 
     def finish(self) -> Ints:
-        """Repair and prune in turn. A removal is accepted once its effect has faded; the repair is the proof."""
+        """Repair and prune in turn. A removal is accepted once its effect fades; repair is the proof."""
         self.repair()
         coupling, seen = _FIRST_COUPLING, set()
         while self.prune(coupling) or self.prune_settled():
@@ -98,7 +98,7 @@ class _Search:
                 return bool(total > before)
 
     def prune(self, coupling: float) -> bool:
-        """Take agents, one at a time in turn, from the intervals that can spare them. Return whether any could."""
+        """Take single agents in turn from the intervals that can spare them. Return whether any could."""
         total, candidates = self.agents.sum(), list(range(self.size))
         holds = functools.partial(self._still_holds, coupling=coupling)
         while candidates:
@@ -175,7 +175,7 @@ class _Search:
         )
 
     def _still_holds(self, interval: int, coupling: float) -> bool:
-        """Whether every interval still meets its targets after a change to one. If so, keep the new states."""
+        """Whether all intervals meet their targets after a change to one. If so, keep the new states."""
         changed = {interval: self._state_before(interval)}
         state = self._passes(interval, changed[interval])
         if state is None or not all(

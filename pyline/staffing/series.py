@@ -1,8 +1,8 @@
-"""Series for exp(Qt) in powers or Chebyshev polynomials of P, the matrix of one jump of the uniformized chain.
+"""Series for exp(Qt) in powers or Chebyshev polynomials of P, one jump of the uniformized chain.
 
 With x jumps expected in time t, powers (uniformization) take about x terms and never lose accuracy.
 Chebyshev polynomials take about 8 sqrt(x), but cancel badly where the chain drifts fast.
-Row 0 of a series holds the weights for exp(Qt), and row 1 those for its integral, in mean times between jumps.
+Row 0 of a series has the weights for exp(Qt), and row 1 those for its integral, in mean times between jumps.
 """
 
 import math
@@ -40,7 +40,7 @@ def power_series(jumps: float, tiny: float) -> Floats:
 
 @jitable
 def chebyshev_series(jumps: float, tiny: float) -> Floats:
-    """Return the law of the distance of a simple random walk (by Miller's recurrence), and its local times."""
+    """Return the law of a simple random walk's distance (by Miller's recurrence), and its local times."""
     digits = -math.log(tiny)
     last = int(digits / 3 + math.sqrt(digits**2 / 9 + 2 * jumps * digits))  # Bernstein's inequality
     series = np.zeros((2, last + 2))

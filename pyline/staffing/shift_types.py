@@ -140,7 +140,7 @@ def read_shifts(source: Any, **options: Any) -> list[Shift]:
             fields = {field: cells[index] for field, cells in values.items() if cells[index] != ""}
             if "cost" not in fields and any(cost != "" for cost in values.get("cost", ())):
                 raise InputError("this shift has no cost, though others have")
-            shifts.append(Shift(**{"length": ""} | fields))
+            shifts.append(Shift(fields.pop("length", ""), **fields))
         except InputError as error:
             raise InputError(f"{table.where(index)}: {error}") from None
     return shifts

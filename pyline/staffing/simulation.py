@@ -32,10 +32,9 @@ class _Run:
 
     step_edges: Floats
     expected_calls: Floats  # by the time of each step edge
-    work_done: Floats  # by each step edge, in mean handle times of one agent
-    shift_starts: Floats
-    shift_agents: Ints
-    edges: Floats
+    step_agents: Ints
+    service_rates: Floats
+    edges: Floats  # of the intervals that are measured
     agents: Ints
 
 
@@ -44,8 +43,10 @@ def simulate(stretch: Stretch, study: Study, agents: Ints, executor: Executor | 
     if study.replications * len(agents) > MOST_RESULTS:
         raise LimitError(f"replications times intervals must be at most {MOST_RESULTS:,}")
     task = functools.partial(_replicate, _run_of(stretch, study, agents), study)
-    streams = [seed.spawn(1)[0].generate_state(4) for seed in seeds(study.seed, study.replications)]
-    own_seeds = [np.random.SeedSequence([*stream, stretch.intervals[0]]) for stream in streams]
+    own_seeds = [  # each day has calls of its own
+        np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, int(stretch.intervals[0])))
+        for seed in seeds(study.seed, study.replications)
+    ]
     results = run_all(task, own_seeds, executor=executor)
     columns = {}
     for name in results[0]:
@@ -57,36 +58,22 @@ def simulate(stretch: Stretch, study: Study, agents: Ints, executor: Executor | 
 
 
 def _run_of(stretch: Stretch, study: Study, agents: Ints) -> _Run:
-    lengths, first_steps = np.diff(stretch.edges), stretch.first_steps
-    step_lengths, size = np.diff(stretch.step_edges), len(agents)
-    steps, intervals, lead = np.arange(len(step_lengths)), np.arange(size), 0.0
+    size, extra = len(stretch.arrival_rates), 0
     if stretch.start == "periodic":
-        warm_up = _warm_up(stretch, study, agents)
-        intervals = np.arange(-warm_up, size + max(warm_up, size))
-        steps = np.arange(
-            *(k // size * len(steps) + first_steps[k % size] for k in (intervals[0], intervals[-1] + 1))
-        )
-        lead = lengths[intervals[:warm_up] % size].sum()
-    durations = step_lengths[steps % len(step_lengths)]
-    shift_lengths = lengths[intervals % size]
+        cycles, rest = divmod(_warm_up(stretch, study, agents), len(agents))
+        extra = cycles * size + size - stretch.first_steps[-1 - rest]
+    steps = np.arange(-extra, size + (extra and max(extra, size))) % size
+    durations = np.diff(stretch.step_edges)[steps]
     if stretch.start == "steady":
-        lead = _warm_up(_first_step_for_ever(stretch), study, agents[:1]) / stretch.service_rates[0]
-        durations[0] += lead
-        shift_lengths[0] += lead
-
-    def running(values: Floats) -> Floats:
-        return np.append(0, np.cumsum(values))
-
-    steps %= len(step_lengths)
-    calls, work = (
-        running(rates[steps] * durations) for rates in (stretch.arrival_rates, stretch.service_rates)
-    )
-    if calls[-1] > MOST_CALLS * (2 if stretch.start == "periodic" else 1):
+        durations[0] += _warm_up(_first_step_for_ever(stretch), study, agents[:1]) / stretch.service_rates[0]
+    step_edges = np.append(0, np.cumsum(durations))
+    calls = np.append(0, np.cumsum(stretch.arrival_rates[steps] * durations))
+    if calls[extra + size] > MOST_CALLS:
         raise LimitError(f"one replication would have more than the limit of {MOST_CALLS:,} calls")
-    shift_starts = running(shift_lengths)[:-1]
-    return _Run(
-        running(durations), calls, work, shift_starts, agents[intervals % size], stretch.edges + lead, agents
-    )
+    edges = step_edges[extra + stretch.first_steps]
+    edges[0] = edges[1] - stretch.edges[1] if stretch.start == "steady" else edges[0]
+    step_agents = np.repeat(agents, np.diff(stretch.first_steps))[steps]
+    return _Run(step_edges, calls, step_agents, stretch.service_rates[steps], edges, agents)
 
 
 def _first_step_for_ever(stretch: Stretch) -> Stretch:
@@ -96,7 +83,7 @@ def _first_step_for_ever(stretch: Stretch) -> Stretch:
 
 
 def _warm_up(cycle: Stretch, study: Study, agents: Ints) -> int:
-    """Return the intervals that the exponential queue takes to forget an empty start, more for a long tail."""
+    """Return the intervals in which the exponential queue forgets an empty start; more for a long tail."""
     chain = Chain(cycle, study, agents)
     settled, intervals = chain.first_state(), 1
     while True:
@@ -114,39 +101,22 @@ def _draw(law: Law | None, size: int, rng: np.random.Generator) -> Floats:
 
 
 def _replicate(run: _Run, study: Study, seed: np.random.SeedSequence) -> dict[str, tuple[Floats, Floats]]:
-    """Return the numerator and the denominator of each measure, by interval.
-
-    The engine's clock is `work_done`, so that a change of handle time also applies to calls in progress.
-    """
-    rng = generator(seed)
-    expected = np.interp(run.edges[-1], run.step_edges, run.expected_calls)
-    arrivals = np.interp(
-        np.sort(rng.random(rng.poisson(expected))) * expected, run.expected_calls, run.step_edges
-    )
-    far = 1e12 * run.step_edges[-1]  # the last handle time holds on after the end
-    times = np.append(run.step_edges, far)
-    last_rate = np.diff(run.work_done[-2:])[0] / np.diff(run.step_edges[-2:])[0]
-    work = np.append(run.work_done, run.work_done[-1] + (far - run.step_edges[-1]) * last_rate)
-    joined, sizes, patience = (
-        np.interp(arrivals, times, work),
-        _draw(study.handle_law, len(arrivals), rng),
-        None,
-    )
-    if study.patience:
-        deadlines = arrivals + study.patience * _draw(study.patience_law, len(arrivals), rng)
-        patience = np.maximum(np.interp(deadlines, times, work) - joined, 0)
+    """Return the numerator and the denominator of each measure, by interval."""
+    rng, expected = generator(seed), np.interp(run.edges[-1], run.step_edges, run.expected_calls)
+    in_order = np.sort(rng.random(rng.poisson(expected))) * expected
+    arrivals = np.interp(in_order, run.expected_calls, run.step_edges)
+    speeds = run.service_rates / run.service_rates[0]
     path = ggk.simulate(
-        joined,
-        sizes,
-        (np.interp(run.shift_starts, times, work), run.shift_agents),
-        patience=patience,
+        arrivals,
+        _draw(study.handle_law, len(arrivals), rng) / run.service_rates[0],
+        (run.step_edges[:-1], run.step_agents, speeds),
+        patience=study.patience and study.patience * _draw(study.patience_law, len(arrivals), rng),
         capacity=study.lines if study.lines < UNLIMITED else math.inf,
         waiting_room=study.waiting_room if study.waiting_room < UNLIMITED else math.inf,
         end_of_shift=study.end_of_shift,
     )
-    waits = np.where(path.start > joined, np.interp(path.start, work, times) - arrivals, path.start - joined)
-    left = np.interp(np.fmin(path.departure, path.overtime_start), work, times)
-    sums = _call_sums(run, study, arrivals, waits, path.blocked, path.abandoned)
+    left = np.fmin(path.departure, path.overtime_start)
+    sums = _call_sums(run, study, arrivals, path.start - arrivals, path.blocked, path.abandoned)
     return sums | _time_sums(run, arrivals[~path.blocked], left[~path.blocked])
 
 
@@ -189,7 +159,7 @@ def _time_sums(run: _Run, came: Floats, left: Floats) -> dict[str, tuple[Floats,
 
 
 def adjust_plan(stretch: Stretch, study: Study, agents: Ints, executor: Executor | None) -> Ints:
-    """Lower each interval until it misses, then raise it until its whole confidence interval meets the targets.
+    """Lower each interval until it misses, then raise it until its confidence intervals meet the targets.
 
     Every round replays the same calls.
     """
@@ -211,6 +181,6 @@ def adjust_plan(stretch: Stretch, study: Study, agents: Ints, executor: Executor
             return agents
         agents = agents + (missed * (1 + round_number // 20) - falling) * strides
     raise ToleranceError(
-        f"simulation cannot confirm the target at {stretch.labels[missed.argmax()]} with any number of agents: "
+        f"simulation cannot confirm the target at {stretch.labels[missed.argmax()]}: "
         "add replications or lines"
     )

@@ -22,7 +22,8 @@ _EPOCH = datetime.date(1970, 1, 1).toordinal()
 _TIME = r"\d{1,4}[:h]\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?[ap]\.?m\.?)?|\d{1,2} ?[ap]\.?m\.?"
 _STAMP = re.compile(
     rf"(?:(?P<day>.*?\w)(?P<joint>t|,? |_))?(?P<time>{_TIME})"
-    rf"(?:(?P<dash> ?(?:-|\u2013|\u2014|to) ?)(?P<end>{_TIME})| ?(?:z|utc|gmt)| ?(?P<offset>[+-]\d\d:?(?:\d\d)?))?"
+    rf"(?:(?P<dash> ?(?:-|\u2013|\u2014|to) ?)(?P<end>{_TIME})"
+    r"| ?(?:z|utc|gmt)| ?(?P<offset>[+-]\d\d:?(?:\d\d)?))?"
 )
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)")
 _DATE_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")

@@ -130,7 +130,7 @@ def _study(
         shrinkage=read_shrinkage(shrinkage),
         min_agents=checks.count("min_agents", min_agents),
         tolerance=checks.positive("tolerance", tolerance),
-        handle_law=read_law("handle_law", handle_law, demand.log and demand.log.handle_times),
+        handle_law=read_law("handle_law", handle_law, demand.log.handle_times if demand.log else None),
         patience_law=read_law("patience_law", patience_law, None),
         replications=checks.count("replications", replications, 2),
         seed=checks.count("seed", seed),

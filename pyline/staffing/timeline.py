@@ -185,7 +185,8 @@ def with_lengths(table: Sheet, timeline: Timeline) -> Timeline:
 
 
 def _time_columns(table: Sheet) -> tuple[list[int], list[int]]:
-    timed, dated = [], []
+    timed: list[int] = []
+    dated: list[int] = []
     for column, name in enumerate(table.header):
         cells = [cell for row in table.rows[:_SAMPLE] if (cell := row.cell(column))]
         found = [stamp for cell in cells if (stamp := read_stamp(cell))]
@@ -211,7 +212,7 @@ def _stamps(table: Sheet, column: int) -> list[Stamp]:
 
 
 def _days(table: Sheet, columns: list[int]) -> list[str]:
-    """Read a column of dates, or else of weekdays. An empty cell repeats the one above, as merged cells do."""
+    """Read a column of dates, or else of weekdays. An empty or merged cell repeats the one above."""
     column = max(columns, key=lambda column: any(map(str.isdigit, table.rows[0].cell(column))))
     days, day = [], ""
     for text in table.column(column):
@@ -241,7 +242,7 @@ def put_in_order(timeline: Timeline) -> tuple[Ints, Ints]:
 
 
 def find_gaps(timeline: Timeline, steady: Ints, default_length: int | None) -> tuple[Flags, Flags]:
-    """Fill in the lengths of ordered rows. Flag those that follow closed hours, and those that follow a hole."""
+    """Fill in the lengths of ordered rows. Flag those after closed hours, and those after a hole."""
     steps = np.diff(steady)
     if not timeline.lengths.all():
         if not len(steps) and default_length is None:
@@ -249,15 +250,16 @@ def find_gaps(timeline: Timeline, steady: Ints, default_length: int | None) -> t
                 f"{timeline.where(0)} is the only interval, so its length is unknown: give --interval"
             )
         values, counts = np.unique(steps, return_counts=True)
-        usual = values[counts.argmax()] if len(steps) else default_length
+        usual = values[counts.argmax()] if len(steps) else default_length or 0
         if len(steps) and not (values % values[0]).any() and counts[0] * 4 >= counts.max():
             usual = values[0]
         timeline.lengths = np.where(timeline.lengths > 0, timeline.lengths, usual)
     ends, gaps = (timeline.clock + timeline.lengths)[:-1], steps - timeline.lengths[:-1]
     for index in np.flatnonzero(gaps < 0)[:1]:
         raise InputError(
-            f"{timeline.where(index + 1)} starts at {timeline.label(timeline.clock[index + 1])}, before the interval "
-            f"above it ends at {timeline.label(ends[index])}. Intervals of different lengths need their end times"
+            f"{timeline.where(index + 1)} starts at {timeline.label(timeline.clock[index + 1])}, before "
+            f"the interval above it ends at {timeline.label(ends[index])}. "
+            "Intervals of different lengths need their end times"
         )
     closed = _closed_gaps(timeline, ends, gaps)
     for index in np.flatnonzero((gaps == HOUR) & ~closed):

@@ -64,8 +64,8 @@ def change_shift(
             size = present - max(min(present, before) - agents, 0) - lowest + 1
             values[size - 1] += state.values[i]
         state = Band(lowest, values[:size])
-    answered = min(max(agents + 1 - first, 0), len(cohort.count))
+    answered = min(max(agents + 1 - first, 0), len(cohort.calls))
     for i in range(answered):
-        totals[ANSWERED_LATER] += cohort.count[i]
+        totals[ANSWERED_LATER] += cohort.calls[i]
         totals[WAIT] += cohort.waited[i]
-    return state, Cohort(first + answered, cohort.count[answered:], cohort.waited[answered:])
+    return state, Cohort(first + answered, cohort.calls[answered:], cohort.waited[answered:])

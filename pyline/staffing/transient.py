@@ -24,6 +24,7 @@ from pyline.staffing.series import chebyshev_series, power_series
 
 _FEW_JUMPS = 15.0  # below this, Chebyshev polynomials save nothing
 _MOST_GROWTH = 1.0  # of a term of their series; beyond it they would lose digits
+_MOST_SKEW = 1e60  # beyond it they need as many terms as powers do
 OLD, NEW, FINAL, INTEGRAL = range(4)  # rows of the work arrays, whose first and last cells stay empty
 COUNT, WAITED, FINAL_COUNT, FINAL_WAITED = range(4)
 
@@ -104,15 +105,11 @@ def edge_of(regime: Regime, arrival_rate: float, state: Band, direction: int, mo
     while present != barrier:
         if state.first <= present <= last:
             level = max(level, state.values[present - state.first])
-        if direction > 0:
-            level *= arrival_rate / death_rate(regime, present + 1) if level * arrival_rate else 0.0
-        else:
-            level *= (
-                death_rate(regime, present) / (arrival_rate if present <= regime.limit else 0.0)
-                if level
-                else 0.0
-            )
-        level = level if level < 1 else 1.0
+        if level > 0 and direction > 0:
+            level *= arrival_rate / death_rate(regime, present + 1)
+        elif level > 0:
+            level *= death_rate(regime, present) / (arrival_rate if present <= regime.limit else 0.0)
+        level = level if level < 1 else 1.0  # also where a rate of 0 gave no bound
         present += direction
         if (present - end) * direction > 0 and level < regime.tiny / most:
             break
@@ -191,7 +188,7 @@ def safe_duration(regime: Regime, arrival_rate: float, state: Band) -> float:
 @jitable
 def _ranks_of(cohort: Cohort, first: int, last: int) -> Floats:
     ranks = np.zeros((4, max(last - first, 0) + 2))
-    add_scaled(ranks[COUNT][cohort.first - first :], 1.0, cohort.count)
+    add_scaled(ranks[COUNT][cohort.first - first :], 1.0, cohort.calls)
     add_scaled(ranks[WAITED][cohort.first - first :], 1.0, cohort.waited)
     return ranks
 
@@ -202,69 +199,68 @@ def _still_waiting(first: int, ranks: Floats, tiny: float) -> Cohort:
     return Cohort(first + low, ranks[FINAL_COUNT][low:high], ranks[FINAL_WAITED][low:high])
 
 
+@cold
+def _window(
+    regime: Regime, arrival_rate: float, duration: float, state: Band, spread: float
+) -> tuple[int, int]:
+    """Return the lowest and the highest state to solve on, at most `spread` deviations past the drift."""
+    fastest, slowest = death_rate(regime, state.first + len(state.values)), death_rate(regime, state.first)
+    noise = spread * (math.sqrt((arrival_rate + fastest) * duration) + 2)
+    fall = max(slowest - (arrival_rate if state.first < regime.limit else 0), 0.0) * duration + noise
+    rise = max(arrival_rate - fastest, 0.0) * duration + noise
+    return edge_of(regime, arrival_rate, state, -1, int(fall)), edge_of(
+        regime, arrival_rate, state, 1, int(rise)
+    )
+
+
 @jitable
 def advance(
     regime: Regime, arrival_rate: float, duration: float, state: Band, cohort: Cohort, follow: bool
 ) -> tuple[Band, Band, Cohort, Floats]:
     """Return the state after `duration`, its integral over time, a cohort, and the totals of that cohort.
 
-    With `follow`, `cohort` moves along and new calls that must wait join it. Otherwise it is not used.
+    With `follow`, new calls that must wait join `cohort`, which moves along. Otherwise it must be empty.
     """
-    top, spread, may_use_chebyshev = state.first + len(state.values), 2.0, not follow
-    oldest = cohort.first + len(cohort.count) if follow and len(cohort.count) else 0
+    spread, may_use_chebyshev, has_cohort = 2.0, not follow, len(cohort.calls) > 0
     while True:
-        noise = spread * (math.sqrt((arrival_rate + death_rate(regime, top)) * duration) + 2)
-        rise = max(arrival_rate - death_rate(regime, top), 0.0)
-        fall = max(death_rate(regime, state.first) - (arrival_rate if state.first < regime.limit else 0), 0.0)
-        base = edge_of(regime, arrival_rate, state, -1, int(fall * duration + noise)) - 1
-        last = edge_of(regime, arrival_rate, state, 1, int(rise * duration + noise))
-        tick = 1 / max(arrival_rate + death_rate(regime, max(last + 1, oldest)), 1 / duration)
-        jumps, up, work = duration / tick, arrival_rate * tick, np.zeros((4, last - base + 2))
+        bottom, top = _window(regime, arrival_rate, duration, state, spread)
+        last_rank = max(top + 1, cohort.first + len(cohort.calls) if has_cohort else 0)
+        tick = 1 / max(arrival_rate + death_rate(regime, last_rank), 1 / duration)
+        base, jumps, up, skew = bottom - 1, duration / tick, arrival_rate * tick, np.inf
+        work, totals = np.zeros((4, top - base + 2)), np.zeros(WAIT + 1)
         add_scaled(work[OLD][state.first - base :], 1.0, state.values)
-        skew = (
-            _skew(regime, arrival_rate, base, work[OLD])
-            if may_use_chebyshev and jumps > _FEW_JUMPS
-            else math.inf
-        )
-        chebyshev = skew < 1e60
-        series = (
-            chebyshev_series(jumps, regime.tiny * jumps / skew)
-            if chebyshev
-            else power_series(jumps, regime.tiny)
-        )
-        first = max(regime.agents + 1, min(cohort.first if oldest else top, base + 2) - series.shape[1])
-        ranks, totals = (
-            _ranks_of(cohort, first, max(last + 1, oldest) if follow else first),
-            np.zeros(WAIT + 1),
-        )
+        if may_use_chebyshev and jumps > _FEW_JUMPS:
+            skew = _skew(regime, arrival_rate, base, work[OLD])
+        chebyshev = skew < _MOST_SKEW
+        if chebyshev:
+            series = chebyshev_series(jumps, regime.tiny * jumps / skew)
+        else:
+            series = power_series(jumps, regime.tiny)
+        first = max(regime.agents + 1, min(cohort.first if has_cohort else top, bottom) - series.shape[1])
+        ranks = _ranks_of(cohort, first, last_rank if follow else first)
         if follow:
             _sum_series_with_cohort(regime, base, up, tick, series, work, first, ranks, totals)
         elif not sum_series(regime, base, up, tick, series, chebyshev, work):
             may_use_chebyshev = False
             continue
-        lost_above = up * work[INTEGRAL, -2] if last < regime.limit else 0.0
-        lost_below = tick * death_rate(regime, base + 1) * work[INTEGRAL, 1]
-        if lost_above + lost_below <= regime.tiny * (jumps / 2 + 30):
+        lost = tick * death_rate(regime, bottom) * work[INTEGRAL, 1]
+        lost += up * work[INTEGRAL, -2] if top < regime.limit else 0.0
+        if lost <= regime.tiny * (jumps / 2 + 30) or spread > jumps + 100:  # no path goes further
             break
         spread *= 2
     low, high = significant(work[FINAL], regime.tiny * (jumps / 4 + 10))
-    time_in = np.zeros(last - base)
-    add_scaled(time_in, tick, work[INTEGRAL][1:-1])
-    return (
-        Band(base + low, work[FINAL][low:high]),
-        Band(base + 1, time_in),
-        _still_waiting(first, ranks, regime.tiny),
-        totals,
-    )
+    after, time_in = Band(base + low, work[FINAL][low:high]), Band(bottom, np.zeros(top - base))
+    add_scaled(time_in.values, tick, work[INTEGRAL][1:-1])
+    return after, time_in, _still_waiting(first, ranks, regime.tiny), totals
 
 
 @jitable
 def advance_cohort(regime: Regime, duration: float, cohort: Cohort, totals: Floats) -> Cohort:
     """Return what is left of a cohort that nobody joins, and add its answers and waits to `totals`."""
-    while duration > 0 and len(cohort.count):
-        last = cohort.first + len(cohort.count) - 1
+    while duration > 0 and len(cohort.calls):
+        last = cohort.first + len(cohort.calls) - 1
         tick = 1 / max(death_rate(regime, last), 1 / duration)
-        step = min(duration, tick * max(200, len(cohort.count)))
+        step = min(duration, tick * max(200, len(cohort.calls)))
         series = power_series(step / tick, regime.tiny)
         first = max(regime.agents + 1, cohort.first - series.shape[1])
         ranks = _ranks_of(cohort, first, last)

@@ -67,7 +67,7 @@ def _day(demand: Demand, agents: Any, settings: dict[str, Any], volume: float) -
 
 
 def spread_summary(days: pd.DataFrame) -> pd.DataFrame:
-    """Sum up `spread` by mean, extremes and quantiles. In the mean, a measure of calls weighs each day's calls."""
+    """Sum up `spread` by mean, extremes and quantiles. The mean of a measure of calls is over all calls."""
     fixed = ["day", "agent_hours", "scheduled_hours", "intervals"]
     values = days.drop(columns=fixed).astype(float)
     per_call = [

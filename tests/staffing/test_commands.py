@@ -49,9 +49,9 @@ def test_methods_sweeps_and_uncertain_volume(pyline):
     pyline(f"staff calls.csv --average {CENTRE} --patience 5m --compare --out methods.csv --out methods.png")
     assert pd.read_csv("methods.csv")["method"].tolist() == ["erlang-c", "erlang-a", "mol", "sqrt", "exact"]
     pyline(
-        f"sweep calls.csv --average {CENTRE} --vary aht=3m,5m --vary volume=1,1.5 --out sweep.csv --out sweep.html"
+        f"sweep calls.csv --average {CENTRE} --vary aht=3m,5m --vary volume=1,1.5 --out s.csv --out s.html"
     )
-    hours = pd.read_csv("sweep.csv")["agent_hours"]
+    hours = pd.read_csv("s.csv")["agent_hours"]
     assert hours[0] < hours[1] < hours[3] > hours[2]
     assert "lowest" in pyline(f"staff calls.csv {CENTRE} --risk 0% --out safe.csv")
     pyline(f"evaluate calls.csv {CENTRE} --plan safe.csv --spread --out days.csv")

@@ -77,7 +77,7 @@ class DenseModel:
         return np.eye(len(self.n))[self.n - gone]
 
     def tagged(self, k, ahead, time, deadline):
-        """From the law of the number ahead: the chance of an answer by the deadline, and E[wait; answered]."""
+        """From the number ahead: the chance of an answer by the deadline, and E[wait; answered]."""
         size, answered, wait, waited = len(self.n), 0.0, 0.0, np.zeros(len(self.n))
         while True:
             end = deadline if k == len(self.agents) - 1 else min(k + 1, deadline)

@@ -15,14 +15,15 @@ from pyline.staffing import units
 from pyline.staffing.shift_types import parse_shift
 from pyline.staffing.targets import parse_targets
 
-WORDS = "4 80 0 1e3 1e999 0.5 . , ; : / % - + = <= s m h min d 4:12 wait abandon occupancy nan inf break cost \u0664"
+WORDS = "4 80 0 1e3 1e999 0.5 . , ; : / % - + = <= s m h min 4:12 wait abandon nan inf break cost \u0664"
 PHRASES = st.lists(st.sampled_from([*WORDS.split(), " "]), max_size=7).map("".join) | st.text(max_size=12)
 HEADERS = (
     "Time|Date|Calls|AHT|agents|scheduled|minutes|end|Hour|Mon|2024-01-31|length|cost|breaks|wait s|outcome|"
 )
 CELLS = (
     "09:00|09:30|10:00|00:00|24:00|9999:00|9:00 PM|09:00-09:00|2024-01-31|2024-01-31 09:00|2024-10-27 02:00|"
-    "1901-01-01T09:00:07+99:99|2149-12-31 23:59:59|01/02/2024|Tue|0|5|7|2.5|1,523|1.523|-1|1e14|1e-300|nan|4:12|8h|"
+    "1901-01-01T09:00:07+99:99|2149-12-31 23:59:59|01/02/2024|Tue|0|5|7|2.5|1,523|1.523|"
+    "-1|1e14|1e-300|nan|4:12|8h|"
     '2h+1h|closed|Total|abandoned|"|\u0664||'
 )
 

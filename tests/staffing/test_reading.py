@@ -263,7 +263,7 @@ def test_a_faulty_plan_names_its_cause(saved, name, text, message):
 
 
 def test_the_first_stored_format_still_opens(saved):
-    rows = '[{"start": "Mon 09:00", "arrivals": 9.5, "agents": 7, "scheduled": 10, "minutes": 15.0, "delay": null}]'
+    rows = '[{"start": "Mon 09:00", "arrivals": 9.5, "agents": 7, "scheduled": 10, "minutes": 15.0}]'
     plan = staffing.read_plan(
         saved(f'{{"format": "pyline-staffing", "version": 1, "rows": {rows}}}', "plan.json")
     )
@@ -271,7 +271,7 @@ def test_the_first_stored_format_still_opens(saved):
 
 
 def test_a_file_of_shifts(saved):
-    text = "Our shifts|Name;Length;Breaks;Cost;Latest start;Max|Full;8:30;2h+15m 4h+30m;200,5;12:00;|Part;4h;;90;;6"
+    text = "Title|Name;Length;Breaks;Cost;Latest;Max|Full;8:30;2h+15m 4h+30m;200,5;12:00;|Part;4h;;90;;6"
     assert staffing.read_shifts(saved(text)) == [
         staffing.Shift("30600.0s", ("2h+15m", "4h+30m"), 200.5, latest="12:00", name="Full"),
         staffing.Shift("14400.0s", cost=90, most=6, name="Part"),
