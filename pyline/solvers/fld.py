@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 from itertools import pairwise
 
 import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.errors import InputError, LimitError, UnsupportedError
+from pyline.errors import InputError, LimitError, ToleranceError, UnsupportedError
 from pyline.model import NetworkStruct
 from pyline.model.struct import Feature
 from pyline.solvers.analytic.curves import response_curves
-from pyline.solvers.analytic.product_form import ProductForm, queue_stations
-from pyline.solvers.analytic.rules import STRATEGIES
+from pyline.solvers.analytic.product_form import ProductForm, is_open, queue_stations
+from pyline.solvers.analytic.rules import STRATEGIES, shares_by_class
+from pyline.solvers.analytic.traffic import throttled_flows
 from pyline.solvers.base import Solver
 from pyline.solvers.fluid.dynamics import MAX_FITTED_PHASES, Dynamics, jump_times, schedules_of
 from pyline.solvers.fluid.offered_load import modified_offered_load
@@ -61,7 +63,7 @@ class FLD(Solver):
         sn, asked = self.sn, self._method()
         if asked == "mol":
             return _averages_of(self._offered_load_average(), asked, "averaged over time")
-        obstacle = _needs_integration(sn)
+        obstacle = _closure_obstacle(sn)
         if asked in _CLOSURES or (
             asked == "default" and not obstacle and len(sn.laws) <= DEFAULT_CLOSURE_PLACES
         ):
@@ -69,10 +71,16 @@ class FLD(Solver):
         note = "" if asked in ("default", "closing") else f"in place of {asked!r}"
         if schedules_of(sn):
             return _averages_of(self._schedule_average(), "closing", "averaged over time")
-        if obstacle:
-            return _averages_of(Dynamics(sn, phases=False).settle(), "closing", note)
-        equilibrium = Equilibrium(sn, self._tolerance())
-        return averages(sn, *equilibrium.traffic(equilibrium.plain()), "closing", False, note)
+        is_lossless = not any(feature in sn.features for feature in _NEED_INTEGRATION)
+        if is_lossless and (not obstacle or not sn.arrival_rates.any()):
+            with contextlib.suppress(ToleranceError):  # priorities can defeat the iteration
+                equilibrium = Equilibrium(sn, self._tolerance())
+                return averages(sn, *equilibrium.traffic(equilibrium.plain()), "closing", False, note)
+        if is_lossless and is_open(sn) and not sn.load_dependence and not shares_by_class(sn):
+            arvr, tput, is_growing = throttled_flows(sn)
+            qlen = np.where(is_growing, np.inf, tput * sn.means) * ~sn.is_source[:, None]
+            return averages(sn, qlen, tput, "closing", False, note, arvr=arvr)
+        return _averages_of(Dynamics(sn, phases=False).settle(), "closing", note)
 
     def _tolerance(self) -> float:
         """`iter_max` counts restarts of the integration in LINE, so it limits nothing here."""
@@ -151,8 +159,8 @@ def _averages_of(measures: Floats, method: str, note: str) -> Averages:
     return Averages(qlen, util, tput, arvr, method, False, note)
 
 
-def _needs_integration(sn: NetworkStruct) -> str | None:
-    """Name what keeps the steady state from following from the traffic equations."""
+def _closure_obstacle(sn: NetworkStruct) -> str | None:
+    """Name what the closures cannot handle."""
     for feature in (*_NEED_INTEGRATION, Feature.TIME_VARYING_ARRIVALS, Feature.SERVER_SCHEDULE):
         if feature in sn.features:
             return f"{feature} {sn.features[feature]}"

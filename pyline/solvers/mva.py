@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from math import inf
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,7 +18,7 @@ from pyline.model.struct import Feature
 from pyline.solvers.analytic.closed import solve_closed, solve_separate_cycles
 from pyline.solvers.analytic.curves import GammaMixture, response_curves
 from pyline.solvers.analytic.open import solve_open
-from pyline.solvers.analytic.product_form import ProductForm, product_form_objection
+from pyline.solvers.analytic.product_form import ProductForm, is_open, product_form_objection
 from pyline.solvers.analytic.rules import SIZE_BASED, STRATEGIES, check_combinations, takes_turns
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC
@@ -69,14 +68,13 @@ class MVA(Solver):
         sn, asked = self.sn, self._method().removeprefix("amva.")
         method = "default" if asked in self._superseded else {"amva": "lin"}.get(asked, asked)
         method = "exact" if method in ("mva", "ca") else method
-        is_open = not any(0 < jobs < inf for jobs in sn.njobs.tolist())
-        if method == "qna" and not is_open:
+        if method == "qna" and not is_open(sn):
             raise UnsupportedError("method 'qna' is for open networks; the default method takes closed jobs")
         problem = product_form_objection(sn)
         if problem is None and (form := ProductForm(sn)).is_stable():
             result = self._solve_product_form(form, method)
         else:
-            result = self._solve_other(is_open, method, problem)
+            result = self._solve_other(method, problem)
         if asked != "default" and result.method not in (asked, method):
             result.note = "; ".join(filter(None, [f"in place of {asked!r}", result.note]))
         return result
@@ -106,12 +104,12 @@ class MVA(Solver):
             solution = approximate.as_solution(estimate)
         return averages(self.sn, *form.by_class(folded, solution), method, method == "exact")
 
-    def _solve_other(self, is_open: bool, method: str, problem: str | None) -> Averages:
+    def _solve_other(self, method: str, problem: str | None) -> Averages:
         sn = self.sn
-        check_combinations(sn, is_open)
+        check_combinations(sn)
         if Feature.REDUCIBLE_ROUTING in sn.features:
             return averages(sn, *solve_separate_cycles(sn), "exact", True)
-        if is_open:
+        if is_open(sn):
             qlen, tput, arvr, exact = solve_open(sn)
             if exact or method != "exact" or problem is None:
                 note = (

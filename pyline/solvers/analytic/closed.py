@@ -12,7 +12,7 @@ from pyline.errors import UnstableError, UnsupportedError
 from pyline.model import NetworkStruct, flows
 from pyline.model.struct import Feature
 from pyline.solvers.analytic.product_form import ProductForm, open_flows, queue_stations
-from pyline.solvers.analytic.rules import crowds, rounds_needed, station_rules
+from pyline.solvers.analytic.rules import GPS_ROUNDS, crowds, shares_by_class, station_rules
 from pyline.solvers.analytic.streams import arrival_variability, stays_of
 
 _STARVED = 1e12  # mean service times
@@ -39,7 +39,7 @@ def solve_closed(sn: NetworkStruct, linearize: bool, limits: tuple[float, int]) 
     bursts = _burst_delays(sn, flow)
     tput = visits * np.where(parts.is_open, 1, parts.jobs / np.maximum(queues.think, 1e-300))[sn.chain_of]
     crowd = np.ones(respt.shape)
-    for _ in range(rounds_needed(sn) if stations else 0):
+    for _ in range(GPS_ROUNDS if shares_by_class(sn, stations) else min(len(stations), 1)):
         each = [station_rules(sn, i, flow[i] * sn.means[i], crowd[i]) for i in stations]
         rules = Rules(*map(np.array, zip(*each, strict=True)))
         rules = rules._replace(variability=rules.variability + rules.serving * bursts[stations])

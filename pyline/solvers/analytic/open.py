@@ -20,10 +20,11 @@ from pyline.model.struct import Feature
 from pyline.solvers.analytic import single_queue
 from pyline.solvers.analytic.product_form import is_symmetric, speed_table
 from pyline.solvers.analytic.rules import (
+    GPS_ROUNDS,
     LARGEST_SCV,
     SIZE_BASED,
     ranks,
-    rounds_needed,
+    shares_by_class,
     size_based_refusal,
     station_rules,
     takes_turns,
@@ -55,7 +56,7 @@ class _Queue:
         busy, pick = stay.flow * stay.means, np.ix_(stay.classes[finite], stay.classes)
         load, crowd, delays = np.zeros(sn.nclasses), np.ones(sn.nclasses), np.full(len(busy), inf)
         load[stay.classes] = busy
-        for _ in range(rounds_needed(sn) if finite.any() else 0):
+        for _ in range(GPS_ROUNDS if shares_by_class(sn, [self.station]) else int(finite.any())):
             rules = station_rules(sn, self.station, load, crowd)
             waiting, serving, variability, overtaking = (matrix[pick] for matrix in rules[:4])
             rivals = np.maximum((serving > 0) @ busy, 1e-300)

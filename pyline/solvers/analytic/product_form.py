@@ -39,6 +39,11 @@ def queue_stations(sn: NetworkStruct) -> list[int]:
     ]
 
 
+def is_open(sn: NetworkStruct) -> bool:
+    """Whether there are no closed jobs."""
+    return not any(0 < jobs < inf for jobs in sn.njobs.tolist())
+
+
 def open_flows(sn: NetworkStruct) -> Floats:
     """[M, K] arrival rates of open jobs."""
     return sn.visits * sn.arrival_rates[sn.chain_of]

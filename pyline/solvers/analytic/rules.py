@@ -6,6 +6,8 @@ With Poisson arrivals at one server they give the exact formulas of Pollaczek an
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from pyline.api.pfqn.approximate import Rules
@@ -13,7 +15,7 @@ from pyline.checks import Floats
 from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct, SchedStrategy
 from pyline.model.disciplines import DISCIPLINES, Discipline, Order, Preemption, Sharing
-from pyline.solvers.analytic.product_form import BLIND_TO_SIZE, is_symmetric, queue_stations
+from pyline.solvers.analytic.product_form import BLIND_TO_SIZE, is_open, is_symmetric, queue_stations
 
 STRATEGIES = frozenset(
     strategy
@@ -27,6 +29,7 @@ SIZE_BASED = {
     SchedStrategy.LAS: "qsys_mg1_fb",
     SchedStrategy.LRPT: "qsys_mg1_lrpt",
 }
+GPS_ROUNDS = 12  # its weights depend on the queue lengths, so it is solved this many times
 LARGEST_SCV = 1e100  # stands for an infinite variance, since 0 times infinity is undefined
 
 
@@ -52,9 +55,9 @@ def size_based_refusal(sn: NetworkStruct, station: int) -> UnsupportedError:
     )
 
 
-def check_combinations(sn: NetworkStruct, is_open: bool) -> None:
+def check_combinations(sn: NetworkStruct) -> None:
     """Refuse what the approximations cannot combine."""
-    for station in () if is_open else queue_stations(sn):
+    for station in () if is_open(sn) else queue_stations(sn):
         if sn.sched[station] in SIZE_BASED:
             raise size_based_refusal(sn, station)
     for station in sn.load_dependence:
@@ -92,9 +95,12 @@ def station_rules(sn: NetworkStruct, station: int, open_load: Floats, crowd: Flo
     return Rules(waiting, waiting, ahead * excess, overtaking, True)
 
 
-def rounds_needed(sn: NetworkStruct) -> int:
-    """GPS weights depend on the queue lengths, so a model that has them is solved several times."""
-    return 12 if any(DISCIPLINES[strategy].sharing is Sharing.CLASS_WEIGHTS for strategy in sn.sched) else 1
+def shares_by_class(sn: NetworkStruct, stations: Iterable[int] | None = None) -> bool:
+    """Whether any of these stations, by default all, has GPS among several classes."""
+    return any(
+        DISCIPLINES[sn.sched[i]].sharing is Sharing.CLASS_WEIGHTS and len(sn.classes_at[i]) > 1
+        for i in (range(sn.nstations) if stations is None else stations)
+    )
 
 
 def crowds(sn: NetworkStruct, qlen: Floats) -> Floats:

@@ -9,10 +9,9 @@ import numpy as np
 from pyline.checks import Floats
 from pyline.errors import UnstableError
 from pyline.model import NetworkStruct
-from pyline.model.disciplines import DISCIPLINES, Sharing
 from pyline.numerics.fixed_point import fixed_point
 from pyline.solvers.analytic.product_form import open_flows, queue_stations
-from pyline.solvers.analytic.rules import ranks
+from pyline.solvers.analytic.rules import ranks, shares_by_class
 
 
 class Moves:
@@ -65,8 +64,7 @@ def throttled_flows(sn: NetworkStruct) -> tuple[Floats, Floats, np.ndarray]:
     offered = np.where(shares > 1e-12, shares, 0).reshape(unit.shape) * unit
     tput = served(offered)
     for i in rank:
-        by_class = DISCIPLINES[sn.sched[i]].sharing is Sharing.CLASS_WEIGHTS and len(sn.classes_at[i]) > 1
-        if by_class and saturated[i].any():
+        if shares_by_class(sn, [i]) and saturated[i].any():
             raise UnstableError(
                 f"GPS is overloaded {sn.where(i)}; FLD and the simulators show which classes grow"
             )

@@ -15,11 +15,12 @@ from pyline.lazy import sparse
 from pyline.model import NetworkStruct
 from pyline.model.nodes import ServerSchedule
 from pyline.model.struct import Feature
-from pyline.numerics.ode import MAX_DENSE_UNKNOWNS, solve_ode
+from pyline.numerics.ode import solve_ode
 from pyline.solvers.analytic.traffic import Moves
 from pyline.solvers.fluid.sharing import Servers
 
 MAX_FITTED_PHASES = 50
+MAX_SETTLED_PLACES = 1000
 MAX_JUMPS = 100_000
 MAX_CYCLES = 1000
 _BARRIER = 1e-5  # the share of a capacity over which admission falls from all to none
@@ -170,9 +171,9 @@ class Dynamics:
 
     def settle(self) -> Floats:
         """Return the measures in the far future, with an infinite QLen where the fluid keeps growing."""
-        if len(self.owner) > MAX_DENSE_UNKNOWNS:
+        if len(self.owner) > MAX_SETTLED_PLACES:
             raise LimitError(
-                f"with priorities, losses or overload, FLD's steady state takes up to {MAX_DENSE_UNKNOWNS:,} "
+                f"FLD integrates this model to its steady state, which takes up to {MAX_SETTLED_PLACES:,} "
                 f"pairs of station and class, not {len(self.owner):,}; tran_avg has no such limit"
             )
         state = self.initial()

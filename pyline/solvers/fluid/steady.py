@@ -23,7 +23,8 @@ from pyline.solvers.fluid.sharing import Servers, served_by_delay
 # From means, variances and levels j: E[max(j - n, 0)], and minus its regression slope on n.
 Shortfall = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
 
-MAX_ITERATIONS = 20_000
+MAX_ITERATIONS = 5000
+_STARVED = 1e-12  # the speed that stands for none
 _TINY = 1e-300
 _NEARLY_EMPTY = 1e-5  # mean jobs below which rounding outweighs any queueing
 
@@ -71,7 +72,7 @@ class Equilibrium:
         def step(unknowns: Floats) -> Floats:
             jobs = self.traffic(unknowns)[0]
             speed = self.servers.in_service(jobs, self.sn.nservers) * self.servers.load_factors(jobs)
-            return -np.log(np.where(jobs > 0, speed, 1)).reshape(1, -1)
+            return -np.log(np.where(jobs > 0, np.maximum(speed, _STARVED), 1)).reshape(1, -1)
 
         return self.iterate(step, np.zeros((1, self.means.size)))
 
