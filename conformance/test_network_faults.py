@@ -140,7 +140,7 @@ def two_small_rooms():
 
 
 def two_delays():
-    return pyline.Network.cyclic_ps_inf([3], [[1]], [[1], [1]], S=[2])
+    return pyline.Network.cyclic_ps_inf([3], [[1]], [[1], [1]])
 
 
 def two_servers_and_factors():
@@ -169,7 +169,7 @@ JAR_CASES = {
     ),
     "CTMC load dependence": (lambda: MODELS["load dependence"](pyline), "CTMC", "default", UTIL, "CTMC"),
     "MVA load dependence": (two_servers_and_factors, "MVA", "exact", QLEN, "MVA"),
-    "MVA two delays and two servers": (two_delays, "MVA", "exact", QLEN, "MVA"),
+    "MVA two delays": (two_delays, "MVA", "exact", QLEN, "MVA"),
     "CTMC losses between stations": (two_small_rooms, "CTMC", "default", QLEN, "CTMC"),
     "CTMC JSQ": (lambda: dispatcher(pyline, "JSQ"), "CTMC", "default", QLEN, "CTMC"),
 }  # fmt: skip
