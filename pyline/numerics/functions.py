@@ -19,8 +19,8 @@ class UserFunction:
 
     def __init__(self, name: str, function: Any, low: float = -np.inf, high: float = np.inf) -> None:
         self.name, self._low, self._high = name, low, high
-        self._takes_arrays = not hasattr(function, "applyAsDouble")
-        if not self._takes_arrays:
+        self.takes_arrays = not hasattr(function, "applyAsDouble")
+        if not self.takes_arrays:
             function = function.applyAsDouble
         elif not callable(function):
             function = _constant(checks.finite(name, function))
@@ -30,7 +30,7 @@ class UserFunction:
         try:
             value = float(self._function(x))
         except TypeError:
-            if not self._takes_arrays:
+            if not self.takes_arrays:
                 raise
             return float(self(np.array([x, x]))[0])  # a function that takes arrays only
         if not (self._low <= value <= self._high and isfinite(value)):
@@ -40,7 +40,7 @@ class UserFunction:
     def __call__(self, x: Floats) -> Floats:
         points = x.ravel()
         with np.errstate(all="ignore"):
-            values = self._on_array(points) if self._takes_arrays else None
+            values = self._on_array(points) if self.takes_arrays else None
             if values is None:
                 values = self._point_by_point(points)
         if values.size and not self._accepts(values.min(), values.max()):
@@ -56,7 +56,7 @@ class UserFunction:
                 return values[: points.size]
         except _NOT_ARRAY_AWARE:
             pass
-        self._takes_arrays = False
+        self.takes_arrays = False
         return None
 
     def _point_by_point(self, points: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Piecewise polynomials that stand in for a user's function, and their convolution."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,13 @@ from numpy.polynomial import chebyshev, legendre
 
 from pyline.checks import Floats, Ints
 from pyline.errors import LimitError, ToleranceError
-from pyline.numerics.quadrature import DEGREE, TO_CHEBYSHEV, Function, Panels, refine, sample
+from pyline.numerics.quadrature import DEGREE, NODES, TO_CHEBYSHEV, Function, Panels, refine, sample
 
 MAX_PIECES = 200_000_000  # of one convolution: about a minute
 _BLOCK = 1024  # pieces that are integrated at once, to stay in the cache
-_GAUSS_NODES, _GAUSS_WEIGHTS = legendre.leggauss(16)
+PROBES = 128  # in each cell of a search for pulses
+_PROBE_FRACTIONS = (np.arange(PROBES) + 0.5) / PROBES
+_TO_PROBES = TO_CHEBYSHEV @ chebyshev.chebvander(2 * _PROBE_FRACTIONS - 1, DEGREE).T
 _TO_POWERS = np.array(
     [np.pad(chebyshev.cheb2poly(row), (0, DEGREE - n)) for n, row in enumerate(np.eye(DEGREE + 1))]
 ).T
@@ -50,6 +53,15 @@ class Piecewise(NamedTuple):
             total += coefficient
         return total
 
+    def on_parts(self, panel: Ints, middle: Floats, radius: Floats, nodes: Floats) -> Floats:
+        """The values at y = middle + radius * nodes, a row for each node. Whole panels are quicker."""
+        partial = np.flatnonzero(radius < 1 - 1e-15)
+        values = np.vander(nodes, len(self.coefficients), increasing=True) @ self.coefficients[:, panel]
+        if len(self.coefficients) > 1:
+            y = middle[partial] + radius[partial] * nodes[:, None]
+            values[:, partial] = self.on_panels(panel[partial], y)
+        return values
+
     def __call__(self, x: Floats) -> Floats:
         if x.size > 2 * _BLOCK:
             return np.concatenate([self(x[i : i + 2 * _BLOCK]) for i in range(0, x.size, 2 * _BLOCK)])
@@ -81,35 +93,49 @@ class Piecewise(NamedTuple):
         return at_low - np.append(before, self.coefficients.sum(axis=0)[:-1])
 
 
+def _overlooked(
+    function: Function, fitted: Piecewise, cells: Floats, slack: Callable[[Floats], Floats]
+) -> Floats:
+    """Probe each cell evenly, and return a point of each stretch in which the fit is off by over `slack`."""
+    cells = np.union1d(cells.clip(fitted.edges[0], fitted.edges[-1]), fitted.edges)
+    found = []
+    for first in range(0, cells.size - 1, _BLOCK // 4):
+        edges = cells[first : first + _BLOCK // 4 + 1]
+        low, width = edges[:-1], np.diff(edges)
+        panel = fitted.panel_of(low)
+        start, span = fitted.edges[panel], fitted.edges[panel + 1] - fitted.edges[panel]
+        at_nodes = fitted.on_parts(panel, (2 * (low - start) + width) / span - 1, width / span, NODES)
+        probes = np.array([low, width]).T @ np.array([np.ones(PROBES), _PROBE_FRACTIONS])
+        misfit = at_nodes.T @ _TO_PROBES
+        misfit -= function(probes.ravel()).reshape(probes.shape)
+        limit = np.where(width > 4 * PROBES * np.spacing(np.abs(low)), slack(low + width / 2), np.inf)
+        missed = np.flatnonzero(np.abs(misfit, out=misfit) > limit[:, None])
+        if missed.size:
+            found.append(probes.ravel()[missed[np.diff(missed, prepend=-2) > 1]])
+    return np.concatenate([[], *found])
+
+
 def fit(
     function: Function,
     edges: Floats,
     allowed: Callable[[Panels], Floats],
     what: str,
-    probes: Floats | None = None,
+    cells: Floats | None = None,
 ) -> Piecewise:
-    """Approximate a function within `allowed`. Comparing at the `probes` finds pulses between samples."""
-    expected: Any = None if probes is None else function(probes)
+    """Approximate a function within `allowed`. Probing between the edges of `cells` finds narrow pulses."""
     for _ in range(20):
         panels = refine(function, sample(function, edges[:-1], edges[1:]), allowed, what)
         panels = panels.take(np.argsort(panels.low))
         fitted = Piecewise.from_panels(panels)
-        if probes is None:
+        if cells is None:
             return fitted
         slack = 1e3 * np.maximum(allowed(panels), panels.rounding)
-        missed = np.abs(fitted(probes) - expected) > slack[np.searchsorted(panels.low[1:], probes, "right")]
-        found = np.setdiff1d(probes[missed & ~np.append(False, missed[:-1])], panels.low)
+        steps = Piecewise(np.append(panels.low, panels.high[-1]), slack[None])
+        found = _overlooked(function, fitted, cells, steps)
         if not found.size:
             return fitted
-        edges = np.union1d(np.append(panels.low, panels.high[-1]), found)
+        edges = np.union1d(steps.edges, found)
     raise ToleranceError(f"{what} has more narrow pulses than can be resolved")
-
-
-def spread(low: float, high: float, count: int) -> Floats:
-    """Return rising points that fill a range evenly, but fall into step with no period."""
-    index = np.arange(1.0, count + 1)
-    golden = index * 0.6180339887498949
-    return low + (high - low) / count * (index - (golden - np.floor(golden)) / 2 - 0.25)
 
 
 def expand_ranges(first: Ints, counts: Ints) -> tuple[Ints, Ints]:
@@ -124,23 +150,27 @@ def _pieces(rate: Piecewise, edges: Floats, times: Floats, oldest: Floats) -> tu
     panel = rate.panel_of(times[:, None] - ages)
     counts = np.where(ages[:, 1:] > ages[:, :-1], panel[:, :-1] - panel[:, 1:] + 1, 0)
     pair, rate_panel = expand_ranges(panel[:, 1:].ravel(), counts.ravel())
-    return *np.divmod(pair, edges.size - 1), rate_panel
+    arriving = rate.coefficients.any(axis=0)[rate_panel]
+    return *np.divmod(pair[arriving], edges.size - 1), rate_panel[arriving]
+
+
+_gauss_rule = cache(legendre.leggauss)
 
 
 def _integrate_pieces(
     rate: Piecewise, kernels: list[Piecewise], time: Floats, oldest: Floats, panel: Ints, rate_panel: Ints
 ) -> list[Floats]:
+    nodes, weights = _gauss_rule(min((len(rate.coefficients) + len(kernels[0].coefficients)) // 2, 16))
     young, old = kernels[0].edges[panel], kernels[0].edges[panel + 1]
-    early, late = rate.edges[rate_panel], rate.edges[rate_panel + 1]
-    low = np.maximum(young, time - late)
-    half = np.maximum(np.minimum(np.minimum(old, oldest), time - early) - low, 0) / 2
-    offset = (_GAUSS_NODES[:, None] + 1) * half
-    width = np.maximum(
-        late - early, (time - early) - (time - late)
-    )  # rounding must not lead outside the panel
-    rates = rate.on_panels(rate_panel, 1 - (low - (time - late) + offset) * (2 / width))
-    y = (low - young + offset) * (2 / (old - young)) - 1
-    return [_GAUSS_WEIGHTS @ (rates * kernel.on_panels(panel, y)) * half for kernel in kernels]
+    newest, earliest = time - rate.edges[rate_panel + 1], time - rate.edges[rate_panel]  # as ages
+    low = np.clip(newest, young, old)
+    length = np.maximum(np.minimum(np.minimum(old, oldest), earliest) - low, 0)
+    span = earliest - newest + 1e-300
+    rates = rate.on_parts(
+        rate_panel, 1 - np.clip(2 * (low - newest) + length, 0, 2 * span) / span, length / span, -nodes
+    )
+    part = (2 * (low - young) + length) / (old - young) - 1, length / (old - young)
+    return [weights @ (rates * kernel.on_parts(panel, *part, nodes)) * length / 2 for kernel in kernels]
 
 
 def convolve(rate: Piecewise, kernels: list[Piecewise], times: Floats, oldest: Any = np.inf) -> Floats:

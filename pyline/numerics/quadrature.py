@@ -79,6 +79,12 @@ def sample(function: Function, low: Floats, high: Floats) -> Panels:
     return Panels(low, high, values, np.abs(values @ _LAST_TERMS).max(axis=-1))
 
 
+def _likeliest(before: Floats, after: Floats) -> Floats:
+    """Place a jump between neighbouring floats: at the later, as `t >= a` does, unless the earlier is round."""
+    is_round = before % (1024 * np.spacing(before)) == 0
+    return np.where((before <= 0) & (after >= 0), 0.0, np.where(is_round, before, after))
+
+
 def _breaks(function: Function, panels: Panels) -> Floats:
     """Return where to cut each panel: at a jump or kink, or in the middle if none stands out.
 
@@ -95,14 +101,17 @@ def _breaks(function: Function, panels: Panels) -> Floats:
         rows, peak = np.arange(active.size), bends.argmax(axis=1)
         strength, low, high = bends[rows, peak], grid[rows, peak], grid[rows, peak + 2]
         sharp = strength > previous / 200
-        done = (high - low <= 1e-21 * width[active] + np.spacing(np.abs(low))) | (strength < 1e-14)
-        found[active[sharp & done]] = grid[rows, peak + 1][sharp & done]
+        done = (high - low <= 1e-21 * width + np.spacing(np.abs(low))) | (strength < 1e-14)
+        if done.any():
+            found[active[sharp & done]] = _likeliest(low, high)[sharp & done]
         # A singularity on an edge is approached in long strides.
-        along = (low - start[active]) / width[active]
-        at_edge = sharp & (np.minimum(along, 1 - along) < 1e-9) & (high - low < 1e-5 * width[active])
-        found[active[at_edge]] = (start[active] + width[active] * along.clip(1e-3, 1 - 1e-3))[at_edge]
-        going = sharp & ~done & ~at_edge
-        active, previous = active[going], strength[going]
+        along = (low - start) / width
+        going = sharp & ~done
+        at_edge = going & (np.abs(along - 0.5) > 0.5 - 1e-9) & (high - low < 1e-5 * width)
+        if at_edge.any():
+            found[active[at_edge]] = (start + width * along.clip(1e-3, 1 - 1e-3))[at_edge]
+            going &= ~at_edge
+        active, previous, start, width = active[going], strength[going], start[going], width[going]
         grid = low[going, None] + (high - low)[going, None] * _ZOOM
     return found
 

@@ -11,7 +11,7 @@ from pyline.api.qsys.offered_load import TOLERANCE, content_and_outflow, fit_sur
 from pyline.checks import Floats
 from pyline.errors import InputError, LimitError
 from pyline.numerics.functions import survival, vectorised
-from pyline.numerics.piecewise import Piecewise, fit, spread
+from pyline.numerics.piecewise import Piecewise, fit
 from pyline.numerics.quadrature import Function, Panels
 
 MAX_TIMES = 10_000_000
@@ -23,7 +23,7 @@ def _resolved(function: Function, name: str, edges: list[float]) -> Piecewise:
         size = np.abs(panels.values).max(axis=1)
         return TOLERANCE * (size + 1e-3 * size.max()) + 1e-300
 
-    return fit(function, np.unique(edges), allowed, name, spread(edges[0], edges[-1], 4096))
+    return fit(function, np.unique(edges), allowed, name, np.linspace(edges[0], edges[-1], 65))
 
 
 def _continued(rate: Piecewise, level: float) -> Piecewise:

@@ -16,7 +16,7 @@ from pyline.checks import Floats
 from pyline.errors import InputError, ToleranceError
 from pyline.lazy import special
 from pyline.numerics.functions import UserFunction
-from pyline.numerics.piecewise import Piecewise, convolve, expand_ranges, fit, spread
+from pyline.numerics.piecewise import PROBES, Piecewise, convolve, expand_ranges, fit
 from pyline.numerics.quadrature import DEGREE, Function, Panels, sample
 
 if TYPE_CHECKING:
@@ -25,15 +25,34 @@ if TYPE_CHECKING:
 Measure = Callable[[Piecewise, Piecewise, Floats], Floats]
 
 TOLERANCE = 1e-11
-_NEAR = 32  # ages up to this many mean service times are searched for narrow pulses in the rate
-_NEGLIGIBLE = 1e-16  # of the load, for the arrivals that are older than the horizon
+_NEAR = 32  # times that are closer than this many mean service times share their panels
+_NEGLIGIBLE = 1e-15  # of the load, for the arrivals that are older than the horizon
+_SMALL = 1e-4  # of the peak: a smaller load is worked out again, with more care
+_DEEP = 1024  # mean service times over which any arrival may make up a small load
+_FINENESS = 4096  # probes for pulses are (4 ES + age) / _FINENESS apart
+_MAX_PROBES = {True: 1 << 24, False: 1 << 21}  # by whether the rate takes arrays
+_FAR, _SPARSE = np.log(2500), 64  # beyond 10,000 ES, probes are so much sparser
+_SCATTERED = np.array([0.55, 0.66, 0.83, 0.97]) ** 1.01  # shares of an age, in step with no period
 _OCTAVE_BLOCKS = (0, 6, 9, 12, 18, *range(30, 960, 30))  # small at first: a function may overflow far out
 _MAX_STEPS = 5_000_000
 
 
-def fit_survival(ccdf: Function, edges: Floats, what: str) -> Piecewise:
-    """Approximate P(S > x) to relative accuracy, down to the rounding error of 1 - P(S <= x)."""
-    return fit(ccdf, edges, lambda panels: TOLERANCE * np.abs(panels.values).max(axis=1) + 4e-16, what)
+def _even_where_steep(panels: Panels, allowed: Floats) -> Floats:
+    """Tighten the error of panels that span orders of magnitude, so that their small values are right too."""
+    sizes = np.abs(panels.values)
+    least = sizes.min(axis=1, where=sizes > 0, initial=inf)
+    steep = sizes.max(axis=1) > 1e3 * least
+    return np.where(steep, np.minimum(allowed, 10 * TOLERANCE * least + 1e-305), allowed)
+
+
+def fit_survival(ccdf: Function, edges: Floats, what: str, deep: bool = False) -> Piecewise:
+    """Approximate P(S > x) down to the rounding error of 1 - P(S <= x) or, if `deep`, to underflow."""
+
+    def allowed(panels: Panels) -> Floats:
+        error = TOLERANCE * np.abs(panels.values).max(axis=1) + 4e-16
+        return _even_where_steep(panels, error) if deep else error
+
+    return fit(ccdf, edges, allowed, what)
 
 
 def content_and_outflow(rate: Piecewise, law: Piecewise, times: Floats, oldest: Any = inf) -> Floats:
@@ -65,7 +84,7 @@ def _horizon(rate: UserFunction, ccdf: UserFunction, mean: float, earliest: floa
         reaches_start, ages = ages[-1] >= longest, ages[ages < longest]
         tail = ages / mean * ccdf(ages)
         if longest == inf and tail.any():
-            past = np.abs(rate(earliest - np.outer(ages[tail != 0], spread(0.5, 1, 4)))).max(axis=1)
+            past = np.abs(rate(earliest - np.outer(ages[tail != 0], _SCATTERED))).max(axis=1)
             usual = usual or past.max()
             tail[tail != 0] *= np.maximum(past / usual, 1) if usual else 1
         if (tail <= _NEGLIGIBLE).any():
@@ -94,7 +113,10 @@ def _with_lost_tail(ccdf: UserFunction, law: Piecewise, mean: float) -> Piecewis
 
 
 class _Load:
-    """One problem: sorted, distinct times after the start, a rate and a service law."""
+    """One problem: sorted, distinct times after the start, a rate and a service law.
+
+    Errors are held small beside the peak load or, if `deep`, beside the load of an almost empty system.
+    """
 
     def __init__(
         self,
@@ -105,16 +127,24 @@ class _Load:
         start: float,
         breaks: Floats,
         measure: Measure,
+        deep: bool = False,
     ) -> None:
-        self.rate, self.ccdf, self.mean = rate, ccdf, mean
+        self.rate, self.ccdf, self.mean, self.deep = rate, ccdf, mean, deep
+        self.peak = 0.0  # the load that the highest recent rate would bring
         self.times, self.start, self.breaks, self.measure = times, start, breaks, measure
         self.horizon = _horizon(rate, ccdf, mean, times[0], times[-1] - start)
-        self.law = fit_survival(ccdf, _octaves(mean, self.horizon), ccdf.name)
+        if deep:
+            ages = mean * np.geomspace(1, _DEEP, 11)
+            ended = (age for age in ages if ccdf.at(age) < 1e-300)
+            self.horizon = max(self.horizon, min(1.001 * next(ended, ages[-1]), times[-1] - start))
+        self.law = fit_survival(ccdf, _octaves(mean, self.horizon), ccdf.name, deep)
         if (self.law.jumps(1.0) > 1e-9).any() or (np.diff(self.law(self.law.edges)) > 1e-9).any():
             raise InputError(f"{ccdf.name} must be P(S > x), which never rises with x")
         if self.horizon < times[-1] - start:
             self.law = _with_lost_tail(ccdf, self.law, mean)
         self._share_beyond = np.append(np.abs(self.law.integrals())[::-1].cumsum()[::-1], 0) / mean
+        if deep:
+            self._share_beyond[(self.law.edges < _DEEP * mean) & (self._share_beyond > 0)] = 1
         self._oldest_that_matters = self.law.edges[np.argmax(self._share_beyond <= TOLERANCE)]
 
     def share_beyond(self, ages: Floats) -> Floats:
@@ -147,21 +177,29 @@ class _Load:
             share = np.where(age >= horizon * (1 - 1e-9), 0.0, 1.0 if evenly else self.share_beyond(age))
             size = np.abs(panels.values).max(axis=1)
             floor = 1e-5 * (size * share).max() + 1e-290
-            return TOLERANCE * (size * np.minimum(1e4 * share, 1) ** 0.5 + floor) / np.maximum(share, 1e-200)
+            error = TOLERANCE * (size * np.minimum(1e4 * share, 1) ** 0.5 + floor) / (share + 1e-200)
+            error[share == 0] = inf
+            return np.where(share == 1, _even_where_steep(panels, error), error) if self.deep else error
 
-        probes = None if self.breaks.size or evenly else self._probes(lows, highs, horizon - near)
-        return fit(self.rate, edges, allowed, self.rate.name, probes)
+        cells = None if self.breaks.size or evenly else self._cells(min(horizon, self._oldest_that_matters))
+        rate = fit(self.rate, edges, allowed, self.rate.name, cells)
+        recent = rate.coefficients[0, rate.edges[1:] > self.times[0] - _DEEP * self.mean]
+        self.peak = self.mean * np.abs(recent).max(initial=0)
+        return rate
 
-    def _probes(self, lows: Floats, highs: Floats, beyond: float) -> Floats:
-        """Return times at which to look for pulses: dense in each range, and ever sparser before it."""
-        lengths = np.append(0, np.cumsum(highs - lows))
-        along = spread(0, lengths[-1], int(np.clip(32 * lengths[-1] / self.mean, 1024, 1 << 23)))
-        run = np.searchsorted(lengths[1:-1], along)
-        octaves = np.log2(1 + min(beyond, self._oldest_that_matters) / (_NEAR * self.mean))
-        ages = _NEAR * self.mean * (2 ** spread(0, octaves, 1 + int(min(128 * octaves, 1e6 / lows.size))) - 1)
-        earlier = lows[:, None] - ages[::-1]
-        earlier = earlier[earlier > np.append(self.start, highs[:-1])[:, None]]
-        return np.sort(np.concatenate([earlier, lows[run] + (along - lengths[run])]), kind="stable")
+    def _cells(self, oldest: float) -> Floats:
+        """Cut the past of each time into cells to search for pulses, whose widths grow with age."""
+        gaps = np.minimum(self.times - np.append(self.start, self.times[:-1]), oldest)
+        logs = np.log1p(gaps / (4 * self.mean))
+        efforts = np.minimum(logs, _FAR + (logs - _FAR) / _SPARSE)
+        ends = efforts.cumsum()
+        step = PROBES / min(_FINENESS, max(_MAX_PROBES[self.rate.takes_arrays] / ends[-1], 128))
+        along = np.arange(step, ends[-1], step)
+        owner = np.searchsorted(ends[:-1], along)
+        left = ends[owner] - along
+        ages = 4 * self.mean * np.expm1(np.maximum(left, _FAR + (left - _FAR) * _SPARSE))
+        wide = np.flatnonzero(efforts > step)
+        return np.concatenate([self.times[owner] - ages, (self.times - gaps)[wide], self.times[wide - 1]])
 
     def _at_times(self, rate: Piecewise, law: Piecewise) -> Floats:
         """Convolve at every time or, where the result is smooth and the times are many, interpolate it."""
@@ -208,7 +246,7 @@ class _Load:
             if level is not None:
                 rate = self._fit_rate(self.times, 1.5 * window)
                 quick, slow = (self._faded(rate, length, level) for length in (window, 1.5 * window))
-                if np.abs(slow - quick)[0].max() <= 100 * TOLERANCE * slow[0].max():
+                if (np.abs(slow - quick)[0] <= 100 * TOLERANCE * (slow[0] + 1e-5 * self.peak)).all():
                     return slow
             window *= 3
         return None
@@ -265,7 +303,12 @@ def from_functions(
     if begun.any():
         distinct, position = np.unique(times[begun], return_inverse=True)
         breaks = np.empty(0) if schedule is None or schedule.cyclic else schedule.breakpoints
-        result[:, begun] = _Load(rate, ccdf, mean, distinct, start, breaks, measure).solve()[:, position]
+        problem = _Load(rate, ccdf, mean, distinct, start, breaks, measure)
+        solved = problem.solve()
+        small = np.abs(solved[0]) <= _SMALL * problem.peak
+        if small.any():
+            solved[:, small] = _Load(rate, ccdf, mean, distinct[small], start, breaks, measure, True).solve()
+        result[:, begun] = solved[:, position]
     return result
 
 
