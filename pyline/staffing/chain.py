@@ -167,8 +167,8 @@ class Chain:
         timetable = self._timetable
         while len(cohort.calls):
             is_last = not timetable.periodic and period >= len(timetable.agents) - 1
-            if (is_last and timetable.agents[-1] == 0) or (
-                timetable.periodic and not timetable.agents[0] and not timetable.agents.any()
+            if (is_last and timetable.agents[-1] == 0) or not (
+                timetable.agents[-1] or timetable.agents.any()
             ):
                 if timetable.abandon_rate == 0 and cohort.calls.sum() > self.study.tolerance:
                     totals[WAIT] = math.inf  # no agent ever comes

@@ -85,7 +85,7 @@ def evaluate_agents(
     if by_simulation:
         result.attrs["evaluation"] = f"simulation, {study.replications} replications from seed {study.seed}"
     else:
-        result.attrs |= {"evaluation": "exact", "error_bound": float(np.nansum(columns.get("error", 0.0)))}
+        result.attrs |= {"evaluation": "exact", "error_bound": float(np.nanmax(columns.get("error", 0.0)))}
     return result
 
 
@@ -110,7 +110,7 @@ def refined(
             _change(coarse[name], columns[name], study.aht if "wait" in name else 1) for name in columns
         )
         if change <= 5 * study.tolerance:  # what remains is a fifteenth of the change
-            columns["error"][-1] += change / 15
+            columns["error"] += change / 15
             break
     return columns, halvings
 
@@ -137,11 +137,11 @@ def _solve(
 
 
 def _exact(chain: Chain, bar: Progress) -> Columns:
-    state, rows = chain.first_state(), []
+    state, dropped, rows = chain.first_state(), 0.0, []
     for interval in range(len(chain.agents)):
         outcome = chain.solve(interval, state)
-        state = outcome.state
-        rows.append(outcome.measures | {"error": outcome.dropped})
+        state, dropped = outcome.state, dropped + outcome.dropped
+        rows.append(outcome.measures | {"error": dropped})
         bar.advance()
     return _columns(rows)
 

@@ -20,6 +20,7 @@ from pyline.staffing.regimes import (
     death_rate,
     drains,
     joiners,
+    significant,
     tally,
     whole_queue,
 )
@@ -55,29 +56,79 @@ def _time_to_drain(regime: Regime, state: Band) -> float:
     return (places + 2 * math.sqrt(places)) / death_rate(regime, regime.agents)
 
 
-@kernel
+@cold
+def _add(cohort: Cohort, factor: float, part: Cohort) -> None:
+    """Add in a part of the same queue, whose ranks past those of `cohort` hold only rounding."""
+    offset = max(part.first - cohort.first, 0)
+    size = max(min(len(part.calls), len(cohort.calls) - offset), 0)
+    add_scaled(cohort.calls[offset:], factor, part.calls[:size])
+    add_scaled(cohort.waited[offset:], max(factor, 0.0), part.waited[:size])
+
+
+@cold
+def _hand_over(state: Band, cohort: Cohort, tiny: float, out: Floats) -> tuple[int, int, int, int]:
+    low, high = significant(cohort.calls, tiny)
+    if max(len(state.values), high - low) <= out.shape[1]:
+        add_scaled(out[0], 1.0, state.values)
+        add_scaled(out[1], 1.0, cohort.calls[low:high])
+        add_scaled(out[2], 1.0, cohort.waited[low:high])
+    return state.first, len(state.values), cohort.first + low, high - low
+
+
 def solve_period(
     model: Model, period: int, state: Band, cohort: Cohort, threshold: float, waits: bool, totals: Floats
 ) -> tuple[Band, Cohort]:
     """Take the state and the waiting cohort from just before a period to its end, adding to `totals`.
 
     A negative `threshold` skips the service level. With an empty state, only the cohort moves.
-    Following a cohort is slow, so waits that surely end within the period come from closed forms.
     """
+    # The kernel returns only numbers, as numba can crash on Ctrl-C while it builds an array to return.
+    room, before = 2 * max(len(state.values), len(cohort.calls)) + 400, totals.copy()
+    while True:
+        out = np.zeros((3, room))
+        first, states, rank, ranks = _solve_period(
+            model, period, state, cohort, threshold, waits, totals, out
+        )
+        if max(states, ranks) <= room:
+            return Band(first, out[0, :states].copy()), Cohort(rank, out[1, :ranks], out[2, :ranks])
+        room, totals[:] = max(states, ranks), before
+
+
+@kernel
+def _solve_period(
+    model: Model,
+    period: int,
+    state: Band,
+    cohort: Cohort,
+    threshold: float,
+    waits: bool,
+    totals: Floats,
+    out: Floats,
+) -> tuple[int, int, int, int]:
+    """Following new calls through the queue is slow, so closed forms take over wherever they can."""
     timetable, negligible = model.timetable, model.tolerance * totals[ARRIVALS]
     regime, index = regime_of(timetable, period), period % len(timetable.agents)
     state, cohort = change_shift(timetable, period, state, cohort, totals)
     time, end = timetable.edges[index], timetable.edges[index + 1]
+    length, nobody = end - time, Cohort(cohort.first, cohort.calls[:0], cohort.waited[:0])
     is_endless = len(state.values) == 0 and end_of(timetable, period) == math.inf
-    if drains(regime, cohort, math.inf if is_endless else end - time, negligible):
+    if drains(regime, cohort, math.inf if is_endless else length, negligible):
         answer_all(regime, cohort, 1.0, totals)
-        cohort = Cohort(cohort.first, cohort.calls[:0], cohort.waited[:0])
+        cohort = nobody
     if len(state.values) == 0:
-        return state, advance_cohort(regime, end - time, cohort, totals)
+        return _hand_over(state, advance_cohort(regime, length, cohort, totals), regime.tiny, out)
+    # If nobody abandons, the new calls still waiting at the end are the whole queue less the older ones.
+    is_short = (
+        state.first + len(state.values) - regime.agents < 4 * death_rate(regime, regime.agents) * length + 500
+    )
+    by_difference = (
+        waits and regime.abandon_rate == 0 and regime.agents > 0 and is_short and totals[ARRIVALS] > 1
+    )
+    older, own_older = nobody, nobody
+    if by_difference:
+        older = advance_cohort(regime, length, whole_queue(regime, state), np.zeros(len(totals)))
+        own_older, cohort = advance_cohort(regime, length, cohort, totals), nobody
     follow = len(cohort.calls) > 0
-    # If nobody abandons and the queue turns over, the cohort at the end is simply the whole queue.
-    turns_over = waits and not follow and regime.abandon_rate == 0 and totals[ARRIVALS] > 1
-    turns_over = turns_over and drains(regime, whole_queue(regime, state), end - time, negligible)
 
     step, last = model.first_steps[index], period
     while time < end:
@@ -87,7 +138,7 @@ def solve_period(
         stop, longest = model.step_edges[step + 1], safe_duration(regime, arrival_rate, state)
         if stop - time > longest:
             stop = time + (stop - time) / math.ceil((stop - time) / longest)
-        if waits and not turns_over and not follow:
+        if waits and not by_difference and not follow:
             early = end - _time_to_drain(regime, state)
             follow = early < time + (stop - time) / 4
             stop = stop if follow else min(stop, early)
@@ -104,7 +155,7 @@ def solve_period(
             add_scaled(totals, 1.0, cohort_totals)
         elif waits:
             joined = joiners(regime, arrival_rate, time_in)
-            follow = not turns_over and not drains(regime, joined, end - stop, negligible)
+            follow = not by_difference and not drains(regime, joined, end - stop, negligible)
             if follow:
                 continue
             answer_all(regime, joined, 1.0, totals)
@@ -114,7 +165,9 @@ def solve_period(
             totals[ON_TIME] += answered_in_time(timetable, calls, state, time_in, model.rules, negligible / 4)
         state, time = _renormalised(after, totals), stop
 
-    if turns_over:  # take back what lies in later periods
+    if by_difference:
         cohort = whole_queue(regime, state)
-        answer_all(regime, cohort, -1.0, totals)
-    return state, cohort
+        _add(cohort, -1.0, older)
+        answer_all(regime, cohort, -1.0, totals)  # take back what lies in later periods
+        _add(cohort, 1.0, own_older)
+    return _hand_over(state, cohort, regime.tiny, out)

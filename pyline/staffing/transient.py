@@ -17,6 +17,7 @@ from pyline.staffing.regimes import (
     Cohort,
     Regime,
     add_scaled,
+    answer_all,
     death_rate,
     significant,
 )
@@ -255,8 +256,28 @@ def advance(
 
 
 @jitable
+def _after_poisson_answers(regime: Regime, duration: float, cohort: Cohort) -> Cohort:
+    """If nobody abandons, every call moves up the queue by the same Poisson number of places."""
+    weights = power_series(death_rate(regime, regime.agents) * duration, regime.tiny)[0]
+    first = max(regime.agents + 1, cohort.first - len(weights))
+    ranks = np.zeros((4, max(cohort.first + len(cohort.calls) - first, 0)))
+    for moved in range(len(weights)):
+        gone, place = max(first + moved - cohort.first, 0), max(cohort.first - moved - first, 0)
+        if weights[moved] > 0:
+            add_scaled(ranks[FINAL_COUNT][place:], weights[moved], cohort.calls[gone:])
+            add_scaled(ranks[FINAL_WAITED][place:], weights[moved], cohort.waited[gone:])
+    add_scaled(ranks[FINAL_WAITED], duration, ranks[FINAL_COUNT])
+    return _still_waiting(first, ranks, regime.tiny)
+
+
+@jitable
 def advance_cohort(regime: Regime, duration: float, cohort: Cohort, totals: Floats) -> Cohort:
     """Return what is left of a cohort that nobody joins, and add its answers and waits to `totals`."""
+    if regime.abandon_rate == 0 and regime.agents > 0 and len(cohort.calls):
+        left = _after_poisson_answers(regime, duration, cohort)
+        answer_all(regime, cohort, 1.0, totals)
+        answer_all(regime, left, -1.0, totals)
+        return left
     while duration > 0 and len(cohort.calls):
         last = cohort.first + len(cohort.calls) - 1
         tick = 1 / max(death_rate(regime, last), 1 / duration)
