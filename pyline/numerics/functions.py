@@ -49,7 +49,7 @@ class UserFunction:
         return values.reshape(x.shape)
 
     def _on_array(self, points: Floats) -> Floats | None:
-        padded = np.append(points, points[:1])  # a copy, and never of one entry, which passes for a number
+        padded = np.concatenate([points, points[:1]])  # a copy; one entry alone would pass for a number
         try:
             values = np.asarray(self._function(padded), dtype=float)
             if values.shape == padded.shape:

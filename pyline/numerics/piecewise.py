@@ -14,8 +14,8 @@ from pyline.numerics.quadrature import DEGREE, NODES, TO_CHEBYSHEV, Function, Pa
 MAX_PIECES = 200_000_000  # of one convolution: about a minute
 _BLOCK = 1024  # pieces that are integrated at once, to stay in the cache
 PROBES = 128  # in each cell of a search for pulses
-_PROBE_FRACTIONS = (np.arange(PROBES) + 0.5) / PROBES
-_TO_PROBES = TO_CHEBYSHEV @ chebyshev.chebvander(2 * _PROBE_FRACTIONS - 1, DEGREE).T
+_PROBE_PLACES = np.array([np.ones(PROBES), (np.arange(PROBES) + 0.5) / PROBES])
+_TO_PROBES = TO_CHEBYSHEV @ chebyshev.chebvander(2 * _PROBE_PLACES[1] - 1, DEGREE).T
 _TO_POWERS = np.array(
     [np.pad(chebyshev.cheb2poly(row), (0, DEGREE - n)) for n, row in enumerate(np.eye(DEGREE + 1))]
 ).T
@@ -56,8 +56,8 @@ class Piecewise(NamedTuple):
     def on_parts(self, panel: Ints, middle: Floats, radius: Floats, nodes: Floats) -> Floats:
         """The values at y = middle + radius * nodes, a row for each node. Whole panels are quicker."""
         partial = np.flatnonzero(radius < 1 - 1e-15)
-        values = np.vander(nodes, len(self.coefficients), increasing=True) @ self.coefficients[:, panel]
-        if len(self.coefficients) > 1:
+        values = np.vander(nodes, len(self.coefficients), increasing=True) @ self.coefficients.take(panel, 1)
+        if len(self.coefficients) > 1 and partial.size:
             y = middle[partial] + radius[partial] * nodes[:, None]
             values[:, partial] = self.on_panels(panel[partial], y)
         return values
@@ -98,20 +98,21 @@ def _overlooked(
 ) -> Floats:
     """Probe each cell evenly, and return a point of each stretch in which the fit is off by over `slack`."""
     cells = np.union1d(cells.clip(fitted.edges[0], fitted.edges[-1]), fitted.edges)
+    low, width = cells[:-1], np.diff(cells)
+    panel = fitted.panel_of(low)
+    start, span = fitted.edges[panel], np.diff(fitted.edges)[panel]
+    middle, radius = (2 * (low - start) + width) / span - 1, width / span
+    limit = np.where(width > 4 * PROBES * np.spacing(np.abs(low)), slack(low + width / 2), np.inf)
     found = []
-    for first in range(0, cells.size - 1, _BLOCK // 4):
-        edges = cells[first : first + _BLOCK // 4 + 1]
-        low, width = edges[:-1], np.diff(edges)
-        panel = fitted.panel_of(low)
-        start, span = fitted.edges[panel], fitted.edges[panel + 1] - fitted.edges[panel]
-        at_nodes = fitted.on_parts(panel, (2 * (low - start) + width) / span - 1, width / span, NODES)
-        probes = np.array([low, width]).T @ np.array([np.ones(PROBES), _PROBE_FRACTIONS])
-        misfit = at_nodes.T @ _TO_PROBES
-        misfit -= function(probes.ravel()).reshape(probes.shape)
-        limit = np.where(width > 4 * PROBES * np.spacing(np.abs(low)), slack(low + width / 2), np.inf)
-        missed = np.flatnonzero(np.abs(misfit, out=misfit) > limit[:, None])
+    for first in range(0, low.size, _BLOCK):
+        block = slice(first, first + _BLOCK)
+        probes = (np.array([low[block], width[block]]).T @ _PROBE_PLACES).ravel()
+        misfit = fitted.on_parts(panel[block], middle[block], radius[block], NODES).T @ _TO_PROBES
+        for row in range(0, len(misfit), 64):  # the user's temporary arrays stay in the cache too
+            misfit[row : row + 64] -= function(probes[row * PROBES : (row + 64) * PROBES]).reshape(-1, PROBES)
+        missed = np.flatnonzero(np.abs(misfit, out=misfit) > limit[block, None])
         if missed.size:
-            found.append(probes.ravel()[missed[np.diff(missed, prepend=-2) > 1]])
+            found.append(probes[missed[np.diff(missed, prepend=-2) > 1]])
     return np.concatenate([[], *found])
 
 

@@ -80,7 +80,7 @@ def sample(function: Function, low: Floats, high: Floats) -> Panels:
 
 
 def _likeliest(before: Floats, after: Floats) -> Floats:
-    """Place a jump between neighbouring floats: at the later, as `t >= a` does, unless the earlier is round."""
+    """Place a jump at the later of two neighbouring floats, as `t >= a` does, unless the earlier is round."""
     is_round = before % (1024 * np.spacing(before)) == 0
     return np.where((before <= 0) & (after >= 0), 0.0, np.where(is_round, before, after))
 
@@ -117,11 +117,15 @@ def _breaks(function: Function, panels: Panels) -> Floats:
 
 
 def _split(function: Function, panels: Panels) -> Panels:
-    """Halve each panel, and cut it at a break too if its interpolant converges slowly."""
+    """Halve each panel, and cut it at a break too if its interpolant converges slowly and has few turns."""
     middle = (panels.low + panels.high) / 2
     cut = middle.copy()
     earlier_terms = np.abs(panels.values @ TO_CHEBYSHEV[:, 10:13]).max(axis=-1)
-    slow = (panels.error > 1e-2 * earlier_terms).reshape(-1, middle.size).any(axis=0)
+    slow = panels.error > 1e-2 * earlier_terms
+    if slow.any():
+        rises = np.diff(panels.values.real)
+        slow &= (rises[..., 1:] * rises[..., :-1] < -(panels.error[..., None] ** 2)).sum(axis=-1) < 3
+    slow = slow.reshape(-1, middle.size).any(axis=0)
     if slow.any():
         cut[slow] = _breaks(function, panels.take(slow))
     first, second = np.minimum(middle, cut), np.maximum(middle, cut)

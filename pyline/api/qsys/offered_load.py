@@ -33,7 +33,7 @@ _FINENESS = 4096  # probes for pulses are (4 ES + age) / _FINENESS apart
 _MAX_PROBES = {True: 1 << 24, False: 1 << 21}  # by whether the rate takes arrays
 _FAR, _SPARSE = np.log(2500), 64  # beyond 10,000 ES, probes are so much sparser
 _SCATTERED = np.array([0.55, 0.66, 0.83, 0.97]) ** 1.01  # shares of an age, in step with no period
-_OCTAVE_BLOCKS = (0, 6, 9, 12, 18, *range(30, 960, 30))  # small at first: a function may overflow far out
+_OCTAVE_BLOCKS = (0, 6, 9, 12, 18, 30, *range(60, 960, 60))  # small at first: a function may overflow far out
 _MAX_STEPS = 5_000_000
 
 
@@ -162,7 +162,7 @@ class _Load:
         """Resolve the rate over the `horizon` before each time, as finely as its share of the load asks."""
         near = min(horizon, _NEAR * self.mean)
         firsts = np.flatnonzero(np.diff(times, prepend=-inf) > near)  # of runs of times that lie close
-        lows, highs = np.maximum(times[firsts] - near, self.start), times[np.append(firsts[1:], 0) - 1]
+        highs = times[np.append(firsts[1:], 0) - 1]
         ages = _octaves(max(4 * self.mean, (highs - times[firsts]).min() / 2), horizon)[1:]
         earlier = times[firsts, None] - ages
         earlier = earlier[earlier > np.append(-inf, highs[:-1])[:, None]]
@@ -176,7 +176,7 @@ class _Load:
             age = np.maximum(times[np.searchsorted(times, panels.low, "right")] - panels.high, 0)
             share = np.where(age >= horizon * (1 - 1e-9), 0.0, 1.0 if evenly else self.share_beyond(age))
             size = np.abs(panels.values).max(axis=1)
-            floor = 1e-5 * (size * share).max() + 1e-290
+            floor = (1e-5 if self.deep else 1e-2) * (size * share).max() + 1e-290
             error = TOLERANCE * (size * np.minimum(1e4 * share, 1) ** 0.5 + floor) / (share + 1e-200)
             error[share == 0] = inf
             return np.where(share == 1, _even_where_steep(panels, error), error) if self.deep else error
@@ -207,6 +207,8 @@ class _Load:
         rate_edges = rate.edges[max(np.searchsorted(rate.edges, first - law.edges[-1], "right") - 1, 0) :]
         count = np.ceil((last - first) / np.diff(rate_edges).min())
         budget = times.size / (2 * DEGREE)
+        if rate.coefficients.size == 1 and first - self.start >= law.edges[-1] and times.size > 1:
+            return self.measure(rate, law, times[:1]).repeat(times.size, axis=1)  # nothing ever changes
         if count < budget:
             edges = np.concatenate(
                 [np.linspace(first, last, int(count) + 1), rate.edges, self.start + law.edges]
