@@ -182,4 +182,5 @@ def count_arrivals(
 
 def convolve_phases(present: Floats, added: Floats) -> Floats:
     """Return the weights of a sum of two counts. Both have a row per count, and a column per shared phase."""
-    return np.sum(list(map(np.convolve, present.T, added.T)), axis=0)
+    least = (row_sums(added) > _NEGLIGIBLE * added.max()).argmax()
+    return np.concatenate([np.zeros(least), sum(map(np.convolve, present.T, added[least:].T))])

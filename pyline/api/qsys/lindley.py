@@ -3,8 +3,7 @@
 The one-step results (Palomo and Pender 2021) are conditional on the present wait, so they hold at any load.
 """
 
-from functools import lru_cache
-from math import factorial
+from math import exp, factorial, inf
 from typing import Any
 
 import numpy as np
@@ -14,41 +13,84 @@ from pyline.api.qsys.job_classes import same_length
 from pyline.api.qsys.processes import numbers, positive_numbers, probabilities
 from pyline.checks import Floats
 from pyline.errors import InputError, LimitError
-from pyline.jit import kernel
-from pyline.numerics.elementwise import Values, divide, exp, expm1
+from pyline.jit import jitable, kernel
 
 MAX_ORDER = 40
-_SERIES_BELOW = 1e-3
-_FEW_WAITS = 12  # floats are quicker than arrays up to here
+_FEW_WAITS = 100  # up to here, the kernels run uncompiled and numba is not loaded
+_BLOCK = 512
+_SERIES = tuple(1 / factorial(n) for n in range(11, 1, -1))
+_HALVINGS = 5
+_FORGOTTEN = 40.0  # exp(-40) is lost in rounding
+_CANCELS_ABOVE = 6.0  # where exp(-x) can no longer be had from its complement
+_FUSED = {"contract"}
 
 Branches = list[tuple[float, float]]  # the probability and rate of each exponential branch
+_inline = jitable(forceinline=True, fastmath=_FUSED)
 
 
-@lru_cache(maxsize=MAX_ORDER)
-def _small_rule(order: int) -> tuple[float, Floats, Floats]:
-    """Return the x below which the recursion cancels, and a Gauss rule for (1 - u)^order exp(-x u) there."""
-    reach = (factorial(order + 1) / 1e4) ** (1 / order)
-    roots, weights = np.polynomial.legendre.leggauss(order + 6)
-    return reach, -(roots + 1) / 2, weights / 2 * ((1 - roots) / 2) ** order
+@_inline
+def _series(x: float) -> float:
+    """Return x - 1 + exp(-x) for small x."""
+    total = 0.0
+    for coefficient in _SERIES:
+        total = coefficient - x * total
+    return total * x * x
 
 
-def _shortfalls(rate: float, w: Floats, order: int) -> list[Floats]:
-    """Return E[max(w - A, 0)^m] for m = 1 to `order`, where A is exponential."""
-    reach, exponents, weights = _small_rule(order)
-    x = rate * w
-    shortfall, power, found = -np.expm1(-x), w, []
-    for m in range(1, order + 1):
-        shortfall = power - m / rate * shortfall if rate else 0 * w
-        found.append(shortfall)
-        power = power * w if m < order else power
-    small = np.logical_and(x < reach, x).nonzero()[0]
-    if small.size:
-        x, w = x[small], w[small]
-        scaled = x * np.exp(x[:, None] * exponents).dot(weights)
-        for m in range(order, 0, -1):  # downwards, the recursion is stable for small x
-            found[m - 1][small] = scaled * w**m
-            scaled = x * (1 - scaled) / m
-    return found
+@_inline
+def _expired(x: float) -> tuple[float, float]:
+    """Return 1 - exp(-x) and x less that. Unlike a call of `expm1`, this compiles to vector code."""
+    small = (x if x < _FORGOTTEN else _FORGOTTEN) / 2**_HALVINGS
+    ended = small - _series(small)
+    for _ in range(_HALVINGS):
+        ended *= 2 - ended
+    return ended, _series(x) if x < 0.15 else x - ended
+
+
+@_inline
+def _add_moments(w: Floats, power: Floats, term: Floats, mean: float, table: Floats) -> None:
+    """Add the moments of w plus an exponential time. `power` holds weights, and `term` the moment 0."""
+    for m in range(len(table)):
+        row, step = table[m], (m + 1) * mean
+        for i in range(len(w)):
+            power[i] = raised = power[i] * w[i]
+            term[i] = moment = raised + step * term[i]
+            row[i] += moment
+
+
+@_inline
+def _add_short_wait(x: float, w: float, weight: float, column: Floats) -> None:
+    """Add the moments of max(w - A, 0) by the recursion downwards, which is stable for small x."""
+    scaled = 0.0
+    for m in range(2 * len(column) + 10, 0, -1):
+        if m <= len(column):
+            column[m - 1] += weight * scaled * w**m
+        scaled = x / m * (1 - scaled)
+
+
+@kernel(fastmath=_FUSED)
+def _fill_moments(falls: Any, rises: Any, order: int, reach: float, waits: Any, moments: Floats) -> None:
+    """Fill in the highest orders. `falls` and `rises` hold weights and rates; small x is below `reach`."""
+    size = min(len(waits), _BLOCK)
+    power, term = np.empty(size), np.empty(size)
+    for start in range(0, len(waits), _BLOCK):
+        w, table = waits[start : start + _BLOCK], np.zeros((order, size))
+        for weight, rate in falls:
+            for i in range(len(w)):
+                x = rate * w[i]
+                power[i] = kept = weight if x >= reach else 0.0
+                term[i] = kept * _expired(x)[0]
+            _add_moments(w, power, term, -1 / rate, table)
+            for i in range(len(w)):
+                if rate * w[i] < reach:
+                    _add_short_wait(rate * w[i], w[i], weight, table[:, i])
+        for weight, rate in rises:
+            power[:] = term[:] = weight
+            _add_moments(w, power, term, 1 / rate, table)
+        for m in range(len(moments)):
+            found, row = moments[m, start:], table[order - len(moments) + m]
+            for i in range(len(w)):
+                found[i] = row[i]
 
 
 def _order(name: str, value: Any) -> int:
@@ -58,24 +100,25 @@ def _order(name: str, value: Any) -> int:
     return order
 
 
-def _next_moments(arrivals: Branches, services: Branches, w: Floats, first: int, last: int) -> list[Floats]:
-    """Return the moments from order `first` to `last`.
+def _next_moments(arrivals: Branches, services: Branches, w: Floats, first: int, last: int) -> Floats:
+    """Return the moments from order `first` to `last`, as rows.
 
     If the arrival comes first, the next job waits w + S afresh; otherwise it waits max(w - A, 0) afresh.
     """
-    terms = []
-    for chance, rate in arrivals:
-        weight = chance * sum([share * speed / (rate + speed) for share, speed in services])
-        terms.append([weight * shortfall for shortfall in _shortfalls(rate, w, last)[first - 1 :]])
-    for share, speed in services:
-        weight = share * sum([chance * rate / (rate + speed) for chance, rate in arrivals])
-        power = weight * w
-        moments = [power + weight / speed]
-        for m in range(2, last + 1):
-            power = power * w
-            moments.append(power + m / speed * moments[-1])
-        terms.append(moments[first - 1 :])
-    return [sum(parts[1:], parts[0]) for parts in zip(*terms, strict=True)]
+    falls, rises = (
+        [
+            (chance * sum([share * other / (rate + other) for share, other in rivals]), rate)
+            for chance, rate in own
+            if rate
+        ]
+        for own, rivals in ((arrivals, services), (services, arrivals))
+    )
+    moments, reach = np.empty((last - first + 1, len(w))), (factorial(last + 1) / 1e4) ** (1 / last)
+    if len(w) <= _FEW_WAITS:
+        _fill_moments.python(falls, rises, last, reach, w.tolist(), moments)
+    else:
+        _fill_moments(np.reshape(falls, (-1, 2)), np.array(rises), last, reach, w, moments)
+    return moments
 
 
 def _variance_of_change(arrivals: Branches, services: Branches, w: Floats) -> Floats:
@@ -98,8 +141,13 @@ def _one_step(arrivals: Branches, services: Branches, Wn: Any, mmax: int, analyz
     cancelled = (variance < 1e-4 * moments[1]).nonzero()[0]
     if cancelled.size:
         variance[cancelled] = _variance_of_change(arrivals, services, w[cancelled])
-    table = np.array(moments).T
-    return {"mean": moments[0], "var": variance, "moments": table, "mmax": order, "analyzer": analyzer}
+    return {
+        "mean": moments[0].copy(),
+        "var": variance,
+        "moments": moments.T,
+        "mmax": order,
+        "analyzer": analyzer,
+    }
 
 
 def _exponentials(lambda_: float, mu: float) -> tuple[Branches, Branches]:
@@ -145,41 +193,37 @@ def qsys_hh1_lindley(lambda_: Any, pa: Any, mu: Any, ps: Any, Wn: Any, mmax: int
     return _one_step(arrivals, services, Wn, mmax, "qsys_hh1_lindley")
 
 
-def _series(x: Values) -> Values:
-    return x * (0.5 - x * (1 / 6 - x * (1 / 24 - x / 120)))
-
-
-def relative_shortfall(x: Values, ended: Values) -> Values:
-    """E[max(w - A, 0)] / w, where x is w times the rate of A, and `ended` is 1 - exp(-x)."""
-    if type(x) is float:
-        return _series(x) if x < _SERIES_BELOW else 1 - ended / x
-    found, small = 1 - ended / (x + 1e-300), (x < _SERIES_BELOW).nonzero()
-    found[small] = _series(x[small])
-    return found
-
-
-def _downstream(rate: float, first: float, second: float, x: Values, y: Values) -> tuple[Values, Values]:
-    """Return the next mean wait downstream and the chance that the upstream server falls idle.
+@kernel(fastmath=_FUSED)
+def _step_downstream(
+    rate: float, first: float, second: float, upstream: Any, waits: Any, found: Floats
+) -> None:
+    """Fill in the three results of `qsys_mm1_tandem_lindley`, as rows.
 
     The downstream service races the upstream one, and then the idle time if there is one.
     """
     outlasts_service, outlasts_idling = first / (first + second), rate / (rate + second)
-    slow, fast = sorted((rate, first))
-    slow_y, fast_y, gap = slow * y, fast * y, (slow - fast) * y - 1e-300
-    slow_ended = -expm1(-slow_y)
-    both_ended = slow_ended - slow_y * (1 - slow_ended) * (expm1(gap) / gap)
-    after_slow, after_fast = (
-        y * relative_shortfall(slow_y, slow_ended),
-        y * relative_shortfall(fast_y, -expm1(-fast_y)),
-    )
-    after_idling, after_service = (after_slow, after_fast) if rate < first else (after_fast, after_slow)
-    work = outlasts_service * (y + 1 / second)
-    if_busy = work + (1 - outlasts_service) * after_service
-    if_idle = outlasts_idling * work + outlasts_service * (1 - outlasts_idling) * after_idling
-    if_idle += (1 - outlasts_service) * (after_slow - both_ended / fast)
-    stays_empty = first / (rate + first)
-    idle = stays_empty * exp(-rate * x)
-    return (rate / (rate + first) - stays_empty * expm1(-rate * x)) * if_busy + idle * if_idle, idle
+    slow, fast = min(rate, first), max(rate, first)
+    per_slow, per_fast, mean_gap = 1 / slow if slow else 0.0, 1 / fast, 1 / rate if rate else inf
+    stays_empty, (mean, between, idles) = first / (rate + first), (found[0], found[1], found[2])
+    for i in range(len(waits)):
+        ended, _ = _expired(rate * upstream[i])
+        busy, idle = rate / (rate + first) + stays_empty * ended, stays_empty * (1 - ended)
+        slow_y, gap = slow * waits[i], (fast - slow) * waits[i] + 1e-300
+        (slow_ended, slow_short), (gap_ended, gap_short) = _expired(slow_y), _expired(gap)
+        both_ended = slow_ended - slow_y * (1 - slow_ended) * (gap_ended / gap)
+        after_slow = slow_short * per_slow
+        after_fast = (slow_short + gap_short + slow_ended * gap_ended) * per_fast
+        after_idling, after_service = (after_slow, after_fast) if rate < first else (after_fast, after_slow)
+        work = outlasts_service * (waits[i] + 1 / second)
+        if_busy = work + (1 - outlasts_service) * after_service
+        if_idle = outlasts_idling * work + outlasts_service * (1 - outlasts_idling) * after_idling
+        if_idle += (1 - outlasts_service) * (after_slow - both_ended * per_fast)
+        mean[i], idles[i] = busy * if_busy + idle * if_idle, idle
+        between[i] = 1 / first + idle * mean_gap
+    for i in range(len(waits)):
+        if rate * upstream[i] > _CANCELS_ABOVE:
+            idles[i] = stays_empty * exp(-rate * upstream[i])
+            between[i] = 1 / first + idles[i] * mean_gap
 
 
 def qsys_mm1_tandem_lindley(lambda_: float, mu1: float, mu2: float, Wk: Any, Wk1: Any) -> dict[str, Any]:
@@ -197,16 +241,14 @@ def qsys_mm1_tandem_lindley(lambda_: float, mu1: float, mu2: float, Wk: Any, Wk1
     first, second = checks.positive("mu1", mu1), checks.positive("mu2", mu2)
     x, y = numbers("Wk", Wk), numbers("Wk1", Wk1)
     if len(x) != len(y) and 1 in (len(x), len(y)):
-        x, y = np.broadcast_arrays(x, y)
+        x, y = map(np.array, np.broadcast_arrays(x, y))
     same_length("Wk and Wk1", x, y)
+    found = np.empty((3, len(x)))
     if len(x) <= _FEW_WAITS:
-        steps = [
-            _downstream(rate, first, second, *waits) for waits in zip(x.tolist(), y.tolist(), strict=True)
-        ]
-        mean, idle = map(np.array, zip(*steps, strict=True))
+        _step_downstream.python(rate, first, second, x.tolist(), y.tolist(), found)
     else:
-        mean, idle = _downstream(rate, first, second, x, y)
-    gap = 1 / first + divide(idle, rate)
+        _step_downstream(rate, first, second, x, y, found)
+    mean, gap, idle = found
     return {"mean": mean, "interdepMean": gap, "idleProb": idle, "analyzer": "qsys_mm1_tandem_lindley"}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import inf
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -152,12 +153,30 @@ def require_stable(load: float) -> float:
     return load
 
 
+def _plainly_valid(start: Floats, T: Floats, exits: list[float]) -> bool:
+    """Accept, without solving anything, a law whose every phase can end or pass to the next one."""
+    chances, diagonal = start.tolist(), T.diagonal().tolist()
+    if not (len(chances) == len(exits) and abs(sum(chances) - 1) < _ROUNDING and min(chances) >= 0):
+        return False
+    if not (sum(exits) < inf and max(diagonal) < 0 and np.count_nonzero(np.signbit(T)) == len(T)):
+        return False
+    least, noise = min(exits), -_ROUNDING * min(diagonal)
+    return least > noise or (least >= 0 and min(map(add, exits, [*T.diagonal(1).tolist(), 0])) > noise)
+
+
 def ph_to_map(alpha: Any, T: Any) -> tuple[Floats, Floats]:
     """Return (D0, D1) of the renewal process whose intervals are phase-type (Neuts 1981). Exact.
 
     >>> ph_to_map([1, 0], [[-2, 2], [0, -2]])[1].tolist()
     [[0.0, 0.0], [2.0, 0.0]]
     """
+    try:
+        start, D0 = np.asarray(alpha, float).ravel(), np.array(T, float)
+        exits = -D0.dot(ones(len(D0)))
+        if D0.ndim == 2 and _plainly_valid(start, D0, exits.tolist()):
+            return D0, exits[:, None].dot(start[None])
+    except (TypeError, ValueError, OverflowError):
+        pass  # the full check says what is wrong
     law = phase_type("alpha", alpha, "T", T)
     return law.T, law.restarts
 

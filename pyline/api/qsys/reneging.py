@@ -106,10 +106,10 @@ def _patience_law(given: Any) -> Distribution:
     if not isinstance(given, (list, tuple)):
         return as_distribution("patience_proc", given)
     try:
-        if len(given) == 2 and len(hidden := np.ravel(given[0])) == 1 and hidden[0] < 0:
-            return Exp(-hidden[0])
+        if len(given) == 2 and (hidden := np.asarray(given[0])).size == 1 and hidden.item() < 0:
+            return Exp(-hidden.item())
         return MAP(*(extract_bmap_matrices(given) or (None, None))[:2])
-    except InputError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"patience_proc is not a valid pair of matrices: {error}") from None
 
 
@@ -126,6 +126,8 @@ def convert_patience_to_regimes(patience_proc: Any, options: Any = None) -> tupl
     law = _patience_law(patience_proc)
     count = checks.count("options['mapmsg_quantization']", (options or {}).get("mapmsg_quantization", 11), 2)
     step = _REGIME_MEANS * checks.positive("the mean of patience_proc", law.mean) / (count - 1)
-    middles = np.arange(-0.5, count)
-    middles[:2], middles[-1] = 0, count - 1
-    return np.arange(count, dtype=float) * step, law.cdf(middles * step), count
+    halves = np.arange(-1.0, 2 * count) * (step / 2)
+    boundaries, middles = halves[1::2].copy(), halves[::2]
+    middles[0] = middles[1] = 0.0
+    middles[-1] = boundaries[-1]
+    return boundaries, law.cdf(middles), count

@@ -5,25 +5,28 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
-from math import inf
+from math import inf, log
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyline import checks
 from pyline.api.qsys.batch_arrivals import batch_process
+from pyline.api.qsys.orbit_levels import Levels, banded_levels, level_distribution
 from pyline.api.qsys.processes import Arrivals, PhaseType, numbers, phase_type
 from pyline.api.qsys.server_phases import configurations, server_moves
 from pyline.checks import Floats
 from pyline.errors import InputError, LimitError, UnstableError
 from pyline.lazy import sparse
 from pyline.numerics.markov import stationary
+from pyline.numerics.qbd import MAX_STORED_RATES, check_size
 
-MAX_STATES = 2_000_000
-MAX_BLOCK = 20_000
+MAX_STATES = 50_000_000
+MAX_BLOCK = 250_000
+MAX_PRODUCTS = 1e11
 TAIL_TOLERANCE = 1e-12
 _ENDLESS_ORBIT = 1e10  # its retrials are this much faster than anything else
-_FIRST_LEVEL = 64
+_FIRST_LEVEL = 32
 
 
 class QueueType(Enum):
@@ -64,10 +67,10 @@ class RetrialChain:
 
     def __init__(self, arrivals: Arrivals, service: PhaseType, servers: int, orbit: Orbit) -> None:
         self.service, self.servers, self.orbit = service, servers, orbit
-        moves = [server_moves(service, busy) for busy in range(1, servers + 1)]
-        busy = np.repeat(np.arange(servers + 1), [1, *(len(move.changing) for move in moves)])
+        counts = [configurations(len(service.alpha), busy) for busy in range(servers + 1)]
+        busy = np.repeat(np.arange(servers + 1), counts)
         self.busy, size = np.tile(busy, len(arrivals.D0)), len(busy)
-        starting, changing, finishing = map(sparse.block_diag, zip(*moves, strict=True))
+        starting, changing, finishing = _all_server_moves(service, servers)
 
         def placed(block: Any, row: int, column: int) -> Any:
             return sparse.csr_array((block.data, (block.row + row, block.col + column)), shape=(size, size))
@@ -94,48 +97,33 @@ class RetrialChain:
                 )
         return blocks
 
-    def require_stable(self) -> None:
-        """Compare what enters and leaves a very large orbit."""
-        if self.orbit.leaving_rate:
-            return
+    def _orbit_load(self) -> float:
+        """Return what enters a very large orbit over what leaves it, which must be below 1."""
         others, retrying = sum(self.rises[1:], self.rises[0]), self.retrying
+        if self.orbit.leaving_rate or not sum(self.rises[1:]).count_nonzero():
+            return 0.0
         if self.orbit.per_job and self.orbit.retrial_rate:
             retrying = retrying * (_ENDLESS_ORBIT * abs(others).max() / self.orbit.retrial_rate)
         phases = stationary(others + retrying)
         growth = sum(k * phases.dot(block.sum(axis=1)) for k, block in enumerate(self.rises))
-        if growth and growth >= (1 - 1e-9) * phases.dot(retrying.sum(axis=1)):
+        decline = phases.dot(retrying.sum(axis=1))
+        if growth and growth >= (1 - 1e-9) * decline:
             raise UnstableError("the orbit grows without bound: jobs join it as fast as retrials can succeed")
-
-    def distribution(self, top: int) -> Floats:
-        """Solve with an orbit of at most `top` jobs; those that find it full are lost."""
-        levels, phases = np.arange(top + 1), len(self.busy)
-        ones, below = np.ones(top + 1), np.maximum(levels - 1, 0)
-        moves: list[Any] = [(block, np.minimum(levels + k, top), ones) for k, block in enumerate(self.rises)]
-        moves.append((self.retrying, below, levels if self.orbit.per_job else levels > 0))
-        moves.append((sparse.eye_array(phases), below, self.orbit.leaving_rate * levels))
-        parts = []
-        for block, targets, factors in moves:
-            block = block.tocoo()
-            rows, columns = levels[:, None] * phases + block.row, targets[:, None] * phases + block.col
-            parts.append((np.outer(factors, block.data), rows, columns))
-        rates, rows, columns = (np.concatenate(part, axis=None) for part in zip(*parts, strict=True))
-        generator = sparse.csr_array((rates, (rows, columns)), shape=((top + 1) * phases,) * 2)
-        return stationary(generator).reshape(top + 1, phases)
+        return growth and growth / decline
 
     def solve(self, top: int | None, tolerance: float, most_states: float) -> RetrialQueueResult:
-        """Without a `top`, double the orbit's limit until that level no longer matters."""
-        if top is None:
-            self.require_stable()
-        level = _FIRST_LEVEL if top is None else top
-        while (level + 1) * len(self.busy) <= most_states:
-            result = self._result(self.distribution(level))
-            if top is not None or result.trunc_error * result.L_orbit <= tolerance * result.L_orbit + 1e-20:
+        """Without a `top`, raise the orbit's limit until that level no longer matters."""
+        order = self.busy.argsort(kind="stable")
+        retrying, *rises = (block[order][:, order] for block in (self.retrying, *self.rises))
+        levels = banded_levels(rises, retrying, self.orbit.leaving_rate, self.orbit.per_job)
+        level, load = (_FIRST_LEVEL, self._orbit_load()) if top is None else (top, 0.0)
+        while True:
+            _check_orbit(levels, level, most_states)
+            result = self._result(level_distribution(levels, level).take(order.argsort(), axis=1))
+            excess = result.trunc_error * result.L_orbit / (tolerance * result.L_orbit + 1e-20)
+            if top is not None or excess <= 1:
                 return result
-            level *= 2
-        raise LimitError(
-            f"an orbit of {level:,} jobs takes more than MaxDim = {most_states:,.0f} states; "
-            "raise that option, or simulate"
-        )
+            level += int(max(level / 2, 1.15 * log(excess) / -log(load)) if load else level)
 
     def _result(self, distribution: Floats) -> RetrialQueueResult:
         levels, phases, top = distribution.sum(axis=1), distribution.sum(axis=0), len(distribution) - 1
@@ -153,6 +141,29 @@ class RetrialChain:
             trunc_error=float(top * levels[-1] / in_orbit) if in_orbit else 0.0,
             converged=True,
             error=0.0,
+        )
+
+
+def _all_server_moves(service: PhaseType, servers: int) -> list[Any]:
+    """Return the `ServerMoves` of 1 to `servers` busy servers, as three block-diagonal matrices."""
+    if len(service.alpha) == 1:
+        rates = np.arange(1, servers + 1) / service.mean
+        return [sparse.diags_array(diagonal, format="coo") for diagonal in (np.ones(servers), -rates, rates)]
+    moves = (map(sparse.coo_array, server_moves(service, busy)) for busy in range(1, servers + 1))
+    return list(map(sparse.block_diag, zip(*moves, strict=True)))
+
+
+def _check_orbit(levels: Levels, top: int, most_states: float) -> None:
+    if (top + 1) * len(levels.entering) > most_states:
+        raise LimitError(
+            f"an orbit of {top:,} jobs takes more than MaxDim = {most_states:,.0f} states; "
+            "raise that option, or simulate"
+        )
+    stored, products = levels.cost(top)
+    if stored > MAX_STORED_RATES or products > MAX_PRODUCTS:
+        raise LimitError(
+            f"an orbit of {top:,} jobs takes {stored:,} rates and {products:.1g} products, past the limits "
+            f"of {MAX_STORED_RATES:,} and {MAX_PRODUCTS:.1g}; use fewer phases, or simulate"
         )
 
 
@@ -175,6 +186,8 @@ def retrial_chain(
             f"each orbit size has {phases:,} states, more than MaxBlockSize = {most_phases:,.0f}; "
             "use fewer phases, or simulate"
         )
+    widest = len(arrivals.D0) * configurations(len(service.alpha), servers)
+    check_size(widest, _FIRST_LEVEL * phases * widest, "use fewer phases, or simulate")
     return RetrialChain(arrivals, service, servers, orbit)
 
 
@@ -211,8 +224,9 @@ def qsys_bmapphnn_retrial(
     with chance `p` (0), and otherwise its excess joins the orbit.
 
     `options` may hold `MaxLevel`, a finite orbit; `TailTolerance` (1e-12); `RetrialPolicy`, "LINEAR" or
-    "CONSTANT" (the orbit retries as a whole); and the limits `MaxDim` (2 million states) and `MaxBlockSize`
-    (20,000 per orbit size). `Tolerance` and `Verbose` have no effect.
+    "CONSTANT" (the orbit retries as a whole); and the limits `MaxDim` (50 million states) and `MaxBlockSize`
+    (250,000 per orbit size). `Tolerance` and `Verbose` have no effect. Memory allows about 100 servers
+    with two phases, or 20 with three, at a load of 0.85.
 
     >>> qsys_bmapphnn_retrial({"D0": -0.5, "D1": 0.5}, {"beta": 1, "S": -1}, 1).L_orbit
     1.000000

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from pyline.api.qsys.job_classes import same_length
-from pyline.api.qsys.lindley import relative_shortfall
 from pyline.api.qsys.processes import numbers, positive_numbers, probabilities
 from pyline.checks import Floats
 from pyline.errors import InputError, UnstableError
@@ -67,7 +66,7 @@ def _sojourn_bound(x: Floats, branches: Branches, gap: float, constant: float, l
     bound = np.zeros(len(x))
     for chance, above in branches:
         distance = (above + gap) * x
-        second_order = linear / (above + gap) * relative_shortfall(distance, -np.expm1(-distance))
+        second_order = linear * x / 2 * special.hyp1f1(1, 3, -distance)
         bound += chance * (
             np.exp(-distance) + (1 + above) * x * (constant * special.exprel(-distance) + second_order)
         )
