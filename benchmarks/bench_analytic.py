@@ -31,7 +31,12 @@ def solver_case(line, name, solver, build, target=2, jar_calls=2000, in_line=Tru
         peers["LINE"] = lambda: getattr(line, solver)(theirs, **options).getAvg()
     if jar_calls is not None:
         peers["jar"] = warmed_jar(ours, getattr(pyline, solver).name, jar_calls, **options)
-    return Case(f"{solver}, {name}", lambda: getattr(pyline, solver)(ours, **options).avg(), peers, target)
+
+    def solve():
+        return getattr(pyline, solver)(ours, **options).avg()
+
+    solve.warm_calls = jar_calls or 0  # small solves stay in plain Python until a loop repays loading numba
+    return Case(f"{solver}, {name}", solve, peers, target)
 
 
 def solver_cases(line):
@@ -64,7 +69,7 @@ def sweep(lib, count):
 def population_sweep(count):
     model = cycle(pyline, 3, 1)
     for step in range(count):
-        model.get_classes()[0].set_population(1 + step % 20)
+        model.get_classes()[0].set_number_of_jobs(1 + step % 20)
         pyline.MVA(model).avg()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from pyline.checks import Floats
-from pyline.errors import LimitError, UnstableError, UnsupportedError
+from pyline.errors import LimitError, ToleranceError, UnstableError, UnsupportedError
 from pyline.model import NetworkStruct
 from pyline.model.disciplines import DISCIPLINES
 from pyline.model.struct import Feature
@@ -49,7 +49,7 @@ class AUTO(Solver):
             try:
                 if (answer := ask(solver)) is not None:
                     return answer
-            except (UnsupportedError, LimitError, UnstableError) as error:
+            except (UnsupportedError, LimitError, ToleranceError, UnstableError) as error:
                 if isinstance(solver, SSA):
                     raise
                 refusal = str(error)

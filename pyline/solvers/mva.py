@@ -32,10 +32,10 @@ def averages(
     sn: NetworkStruct, qlen: Floats, tput: Floats, *facts: Any, arvr: Floats | None = None
 ) -> Averages:
     """Complete the means of a network that loses no jobs; `facts` are the method, exactness and note."""
-    served = ~sn.is_source[:, None]
-    speeds = np.array([sn.peak_speed(station) for station in range(sn.nstations)])
-    util = tput * sn.means * served / speeds[:, None]
-    return Averages(qlen, util, tput, (tput if arvr is None else arvr) * served, *facts)
+    served = tput * ~sn.is_source[:, None]
+    speeds = np.array([[sn.peak_speed(station)] for station in range(sn.nstations)])
+    arvr = served if arvr is None else arvr * ~sn.is_source[:, None]
+    return Averages(qlen, served * sn.means / speeds, tput, arvr, *facts)
 
 
 class MVA(Solver):

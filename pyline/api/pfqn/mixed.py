@@ -59,14 +59,14 @@ def mean_stretch(speeds: Floats, others: Floats, most: Floats | float) -> Floats
 def fold_open_load(network: ClosedNetwork, load: Floats) -> Folded:
     """Sum out open classes that bring `load[i]` of work per unit time to queue i, below its last speed."""
     spare, tables, log_constant = 1 - load, {}, 0.0
-    if not load.any():
+    if not np.count_nonzero(load):
         return Folded(network, spare, 0.0)
     for station, speeds in network.speeds.items():
         spare[station] = 1
         tables[station], log_empty = _speeds_left(speeds, load[station], int(network.jobs.sum()) + 1)
         log_constant += log_empty
-    closed = network._replace(demands=network.demands / spare[:, None], speeds=tables)
-    return Folded(closed, spare, log_constant - np.log(spare).sum())
+    closed = ClosedNetwork(network.demands / spare[:, None], network.jobs, network.think, tables)
+    return Folded(closed, spare, log_constant - sum(map(math.log, spare.tolist())))
 
 
 def _speeds_left(speeds: Floats, load: float, most: int) -> tuple[Floats, float]:

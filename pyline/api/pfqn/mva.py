@@ -20,7 +20,7 @@ from pyline.checks import Floats
 from pyline.errors import InputError, UnstableError, UnsupportedError
 
 
-def _per_cycle(jobs: Floats, throughput: Floats) -> Floats:
+def _per_cycle(jobs: Floats | float, throughput: Floats) -> Floats:
     return jobs / np.where(throughput > 0, throughput, math.inf)
 
 
@@ -79,8 +79,8 @@ def pfqn_mva(L: Any, N: Any, Z: Any = None, mi: Any = None) -> tuple[Floats, ...
     else:
         solution, util = _solve_mixed(None, L, N, Z, mi)
     X, Q = solution.throughput[None], solution.qlen
-    by_station = np.repeat(X, len(Q), axis=0)
-    return X, _per_cycle(np.ravel(N), X), Q, util, _per_cycle(Q, X), by_station, by_station.copy()
+    by_station, cycle = X.repeat(len(Q), axis=0), _per_cycle(1.0, X)
+    return X, np.ravel(N) * cycle, Q, util, Q * cycle, by_station, by_station.copy()
 
 
 def pfqn_mva_single_class(N: int, L: Any, Z: float = 0.0, mi: Any = None) -> dict[str, Any]:

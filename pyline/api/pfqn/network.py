@@ -66,6 +66,8 @@ def demand_matrix(L: Any, classes: int) -> Floats:
 def think_times(Z: Any, classes: int) -> Floats:
     """Check think times, adding up the rows of several delays."""
     think = checks.array("Z", 0 if Z is None else Z, minimum=0)
+    if think.shape == (classes,):
+        return think.copy()  # contiguous and writable, as the kernels expect
     if not think.any():
         return np.zeros(classes)
     if think.size != classes and (think.ndim != 2 or think.shape[1] != classes):
@@ -84,7 +86,7 @@ def closed_network(L: Any, N: Any, Z: Any = None, mu: Any = None) -> ClosedNetwo
     """Check the arguments that LINE's functions share."""
     jobs = np.array([checks.count("N", count) for count in np.ravel(N).tolist()], dtype=np.int64)
     demands, think = demand_matrix(L, len(jobs)), think_times(Z, len(jobs))
-    idle = (jobs > 0) & (demands.sum(axis=0) + think == 0)
-    if idle.any():
-        raise InputError(f"class {idle.argmax()} has jobs, but no demand in L and no think time in Z")
+    for r, time in enumerate((demands.sum(axis=0) + think).tolist()):
+        if not time and jobs[r]:
+            raise InputError(f"class {r} has jobs, but no demand in L and no think time in Z")
     return ClosedNetwork(demands, jobs, think, {} if mu is None else speed_tables(mu, len(demands)))
