@@ -79,7 +79,7 @@ def _look_back(lowest: float, slope: float, weights: Floats, reach: int, work: F
 
 
 @jitable
-def _answered_earlier(regime: Regime, duration: float, chance: Floats, places: int) -> Floats:
+def _answered_earlier(regime: Regime, duration: float, chance: Floats, places: int, tiny: float) -> Floats:
     """Take the chance of an answer by some deadline, by place in the queue, `duration` back in time.
 
     Place 0 stands for an answered call, and places past the end of the array have no chance.
@@ -92,12 +92,12 @@ def _answered_earlier(regime: Regime, duration: float, chance: Floats, places: i
     add_scaled(work[0], 1.0, chance[: places + 1])
     work[1, 0] = work[2, 0] = 1.0
     lowest, slope = death_rate(regime, regime.agents) / clock, regime.abandon_rate / clock
-    _look_back(lowest, slope, power_series(clock * duration, regime.tiny)[0], len(chance), work)
-    return work[2][: significant(work[2], regime.tiny)[1]]
+    _look_back(lowest, slope, power_series(clock * duration, tiny)[0], len(chance), work)
+    return work[2][: significant(work[2], tiny)[1]]
 
 
 @jitable
-def _on_time(timetable: Timetable, calls: Calls, last: int, time: float, found: Band) -> float:
+def _on_time(timetable: Timetable, calls: Calls, last: int, time: float, found: Band, tiny: float) -> float:
     """Weigh what a call finds at `time` by its chance of an answer by a deadline in period `last`."""
     regime = regime_of(timetable, calls.period)
     places = max(found.first + len(found.values) - regime.agents, 0)
@@ -107,12 +107,12 @@ def _on_time(timetable: Timetable, calls: Calls, last: int, time: float, found: 
     chance[0] = 1.0
     for later in range(last, calls.period, -1):
         until = min(end_of(timetable, later - 1) - time, left)
-        after = _answered_earlier(regime_of(timetable, later), left - until, chance, places)
+        after = _answered_earlier(regime_of(timetable, later), left - until, chance, places, tiny)
         gained = places_gained(timetable, later)
         chance, left = np.zeros(max(len(after) + gained, 1)), until
         for place in range(len(chance)):
             chance[place] = after[place - gained] if place > max(gained, 0) else 1.0
-    chance, total = _answered_earlier(regime, left, chance, places), 0.0
+    chance, total = _answered_earlier(regime, left, chance, places, tiny), 0.0
     for present in range(found.first, min(found.first + len(found.values), regime.limit)):
         place = max(present + 1 - regime.agents, 0)
         if place >= len(chance):
@@ -154,13 +154,15 @@ def answered_in_time(
     Across a change, the chance varies with the time of arrival. A short Gauss rule is then enough if the
     integrand proves smooth; otherwise one that is sure to be enough is used.
     """
-    if not _sees_a_change(timetable, calls):
-        return calls.rate * _on_time(timetable, calls, calls.period, calls.start, time_in)
     regime, arrivals = regime_of(timetable, calls.period), calls.rate * calls.length
+    tolerance = min(negligible / arrivals, 1e-3)
+    tiny = tolerance / 100
+    if not _sees_a_change(timetable, calls):
+        return calls.rate * _on_time(timetable, calls, calls.period, calls.start, time_in, tiny)
     bottom, top, leave_rate = _window(timetable, calls, state)
     if top < state.first:
         return 0.0
-    tick, tolerance = 1 / (calls.rate + leave_rate), min(negligible / arrivals, 1e-3)
+    tick = 1 / (calls.rate + leave_rate)
     panels, sure_nodes = _sure_rule((calls.rate + 2 * leave_rate) * calls.length, tolerance)
     nodes = (
         sure_nodes if panels > 1 or sure_nodes < 20 else (sure_nodes // 2 // NODE_STRIDE + 1) * NODE_STRIDE
@@ -170,11 +172,14 @@ def answered_in_time(
         found = Band(state.first, state.values[: top + 1 - state.first])
         for point in range(panels * nodes):
             offset = (point // nodes + rule[NODES, point % nodes]) * calls.length / panels
-            work, series = np.zeros((4, top - bottom + 3)), power_series((offset - done) / tick, regime.tiny)
+            work, series = (
+                np.zeros((4, top - bottom + 3)),
+                power_series((offset - done) / tick, tiny / panels),
+            )
             add_scaled(work[OLD][found.first - bottom + 1 :], 1.0, found.values)
             sum_series(regime, bottom - 1, calls.rate * tick, tick, series, False, work)
             found, done = Band(bottom, work[FINAL][1:-1]), offset
-            share = _on_time(timetable, calls, calls.deadline_period, calls.start + offset, found)
+            share = _on_time(timetable, calls, calls.deadline_period, calls.start + offset, found, tiny)
             for row in range(len(sums)):
                 sums[row] += rule[row, point % nodes] * share
         if nodes == sure_nodes or (abs(sums[ROUGHNESS]) + abs(sums[ROUGHNESS + 1])) ** 2 < tolerance:
