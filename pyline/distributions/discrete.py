@@ -104,10 +104,10 @@ class Zipf(FiniteLaw):
 
 
 def _read_trace(path: str | os.PathLike[str]) -> list[float]:
-    """Read one number a line, skipping empty lines and what follows a #."""
+    """Read one number a line, skipping empty lines and comments. A spreadsheet's #N/A is not a comment."""
     try:
         with open(path, encoding="utf-8-sig") as file:
-            lines = [line.partition("#")[0].strip() for line in file]
+            lines = [line.partition("# ")[0].strip(' \t\n",;') for line in file]
     except OSError as error:
         raise InputError(f"cannot read the trace {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -119,7 +119,7 @@ def _read_trace(path: str | os.PathLike[str]) -> list[float]:
         except ValueError:
             raise InputError(
                 f"line {number} of {path} must be one number with a decimal point, not {line[:40]!r}; "
-                "start a heading with #"
+                "start a heading with '# '"
             ) from None
     return durations
 

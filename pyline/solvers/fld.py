@@ -14,7 +14,7 @@ from pyline.model import NetworkStruct
 from pyline.model.struct import Feature
 from pyline.solvers.analytic.curves import response_curves
 from pyline.solvers.analytic.product_form import ProductForm, is_open, queue_stations
-from pyline.solvers.analytic.rules import STRATEGIES, shares_by_class
+from pyline.solvers.analytic.rules import STRATEGIES, check_finite_means, shares_by_class
 from pyline.solvers.analytic.traffic import throttled_flows
 from pyline.solvers.base import Solver
 from pyline.solvers.fluid.dynamics import MAX_FITTED_PHASES, Dynamics, jump_times, schedules_of
@@ -54,6 +54,7 @@ class FLD(Solver):
 
     def _check(self, sn: NetworkStruct) -> None:
         super()._check(sn)
+        check_finite_means(sn, "FLD")
         for station, schedule in sn.schedules.items():
             if schedule.end_of_shift != "preemptive":
                 where = sn.where(station)
@@ -164,7 +165,11 @@ def _closure_obstacle(sn: NetworkStruct) -> str | None:
     for feature in (*_NEED_INTEGRATION, Feature.TIME_VARYING_ARRIVALS, Feature.SERVER_SCHEDULE):
         if feature in sn.features:
             return f"{feature} {sn.features[feature]}"
+    for pair in np.argwhere(np.isinf(sn.scv)):
+        return f"infinite variance {sn.where(*pair)}"
     for station in queue_stations(sn):
         if len(sn.priority_levels(station)) > 1:
             return f"priorities {sn.where(station)}"
+    if shares_by_class(sn) and sn.arrival_rates.any() and not is_open(sn):
+        return "GPS in a mixed network, where closed jobs may starve open ones"
     return None if ProductForm(sn).is_stable() else "an overloaded station"

@@ -19,7 +19,13 @@ from pyline.solvers.analytic.closed import solve_closed, solve_separate_cycles
 from pyline.solvers.analytic.curves import GammaMixture, response_curves
 from pyline.solvers.analytic.open import solve_open
 from pyline.solvers.analytic.product_form import ProductForm, is_open, product_form_objection
-from pyline.solvers.analytic.rules import SIZE_BASED, STRATEGIES, check_combinations, takes_turns
+from pyline.solvers.analytic.rules import (
+    SIZE_BASED,
+    STRATEGIES,
+    check_combinations,
+    check_finite_means,
+    takes_turns,
+)
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC
 from pyline.solvers.results import Averages, Curves
@@ -63,6 +69,10 @@ class MVA(Solver):
     nests_curves = False
     # LINE's approximations of load dependence, which the default method serves, exactly where it can.
     _superseded: ClassVar[tuple[str, ...]] = ("qd",)
+
+    def _check(self, sn: NetworkStruct) -> None:
+        super()._check(sn)
+        check_finite_means(sn, self.name)
 
     def _solve(self) -> Averages:
         sn, asked = self.sn, self._method().removeprefix("amva.")

@@ -104,9 +104,10 @@ def test_trace_files(tmp_path):
     path = tmp_path / "trace.txt"
     path.write_bytes(b"\xef\xbb\xbf# seconds\r\n1\r\n\r\n 2.0 \r\n6e0\r\n")
     assert d.Replayer(path).trace.tolist() == [1, 2, 6]
-    path.write_text("1\n2,5\n")
-    with pytest.raises(InputError, match="line 2"):
-        d.Replayer(path)
+    for text in "1\n2,5\n", "1\n#N/A\n":
+        path.write_text(text)
+        with pytest.raises(InputError, match="line 2"):
+            d.Replayer(path)
     trace = d.Replayer(d.Gamma(0.7, 1).sample(500, 1))
     fit = trace.fit_aph()
     assert (fit.mean, fit.scv, fit.skewness) == pytest.approx((trace.mean, trace.scv, trace.skewness))

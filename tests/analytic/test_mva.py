@@ -183,6 +183,10 @@ def test_refusals_name_the_cause():
         NC(repair_shop([1, 1], [1, 2])).prob_sys_aggr()
     with pytest.raises(UnsupportedError, match="no exact method"):
         MVA(repair_shop([3], [Det(1)]), "exact").avg()
+    with pytest.raises(UnsupportedError, match="finite mean"):
+        MVA(open_queue([1], [Pareto(0.9, 1)])).avg()
+    with pytest.raises(UnsupportedError, match="full load"):
+        MVA(open_queue([Det(1)], [Det(1)])).avg()
     with pytest.raises(UnstableError):
         NC(open_queue([2], [1])).prob_sys_aggr()
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyline.api import pfqn, qsys
-from pyline.api.pfqn import bounds, kernels
+from pyline.api.pfqn import bounds
 from pyline.errors import InputError, LimitError, UnstableError
 
 L, N, Z = np.array([[4, 2], [1, 3], [2, 0]]), [2, 3], [3, 1]
@@ -32,9 +32,9 @@ def enumerated(mu):
     return float(constant), (totals / constant).astype(float)
 
 
-@pytest.mark.parametrize("interpreted_steps", [math.inf, 0], ids=["plain", "compiled"])
-def test_exact_algorithms_match_the_sum_over_states(monkeypatch, interpreted_steps):
-    monkeypatch.setattr(kernels, "_INTERPRETED_STEPS", interpreted_steps)
+@pytest.mark.parametrize("is_plain", [True, False], ids=["plain", "compiled"])
+def test_exact_algorithms_match_the_sum_over_states(monkeypatch, is_plain):
+    monkeypatch.setattr("pyline.jit.Kernel.for_work", lambda loop, _: loop.python if is_plain else loop)
     monkeypatch.setattr("pyline.api.pfqn.exact._STEPS_PER_CALL", 100)
     constant, qlen = enumerated(np.ones(MU.shape))
     assert pfqn.pfqn_mva(L, N, Z)[2] == pytest.approx(qlen, rel=1e-12)

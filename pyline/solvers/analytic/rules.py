@@ -15,6 +15,7 @@ from pyline.checks import Floats
 from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct, SchedStrategy
 from pyline.model.disciplines import DISCIPLINES, Discipline, Order, Preemption, Sharing
+from pyline.model.struct import Feature
 from pyline.solvers.analytic.product_form import BLIND_TO_SIZE, is_open, is_symmetric, queue_stations
 
 STRATEGIES = frozenset(
@@ -53,6 +54,14 @@ def size_based_refusal(sn: NetworkStruct, station: int) -> UnsupportedError:
         f"MVA handles {sn.sched[station].name} {sn.where(station)} only as a stable, open M/G/1 queue "
         "that a Source feeds; LDES takes any"
     )
+
+
+def check_finite_means(sn: NetworkStruct, solver: str) -> None:
+    if Feature.GENERAL_ARRIVALS in sn.features or Feature.GENERAL_SERVICE in sn.features:
+        for pair in np.argwhere(np.isinf(sn.means)):
+            raise UnsupportedError(
+                f"{solver} needs a law with a finite mean {sn.where(*pair)}; LDES does not"
+            )
 
 
 def check_combinations(sn: NetworkStruct) -> None:

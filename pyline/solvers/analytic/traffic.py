@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from math import inf
 
 import numpy as np
 
 from pyline.checks import Floats
-from pyline.errors import UnstableError
+from pyline.errors import UnstableError, UnsupportedError
 from pyline.model import NetworkStruct
 from pyline.numerics.fixed_point import fixed_point
 from pyline.solvers.analytic.product_form import open_flows, queue_stations
@@ -64,6 +65,10 @@ def throttled_flows(sn: NetworkStruct) -> tuple[Floats, Floats, np.ndarray]:
     offered = np.where(shares > 1e-12, shares, 0).reshape(unit.shape) * unit
     tput = served(offered)
     for i in rank:
+        if not sn.scv.any() and math.isclose(offered[i] @ sn.means[i], speed[i]):
+            raise UnsupportedError(
+                f"at full load with constant times {sn.where(i)}, only a simulator can tell"
+            )
         if shares_by_class(sn, [i]) and saturated[i].any():
             raise UnstableError(
                 f"GPS is overloaded {sn.where(i)}; FLD and the simulators show which classes grow"
