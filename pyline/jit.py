@@ -1,7 +1,7 @@
 """Compiled kernels that import numba on first call, and whose disk cache is never stale.
 
-`@kernel` marks an entry point and `@jitable` a function that kernels call. Both remain ordinary Python
-(`some_kernel.python(...)`), so a small job can skip numba without a second copy of the logic.
+`@kernel` marks an entry point and `@jitable` a function that kernels call. Both remain ordinary Python,
+so a small job can skip numba (see `Kernel.for_work`) without a second copy of the logic.
 """
 
 import functools
@@ -15,12 +15,15 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
+from pyline import __version__
+
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 _jitables: set[Callable[..., Any]] = set()
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _lock = threading.RLock()
+_plain_seconds_left = [0.3]  # half of what it costs to load numba
 
 
 @overload
@@ -48,8 +51,8 @@ def record(**fields: str | np.dtype) -> np.dtype:
 
 def _source_digest(module_name: str) -> str:
     """Digest all that numba may freeze into a module's kernels: its source, and what it imports by name."""
-    digest = hashlib.sha256()
-    names = [module_name]
+    digest = hashlib.sha256(__version__.encode())
+    names = [__name__, module_name]
     for name in names:
         module = sys.modules[name]
         digest.update(Path(module.__file__ or "").read_bytes())
@@ -92,9 +95,12 @@ class Kernel:
         self._options = options
         self._compiled: Any = None
 
-    @property
-    def is_loaded(self) -> bool:
-        return self._compiled is not None
+    def for_work(self, plain_seconds: float) -> Callable[..., Any]:
+        """Return the plain function until this process has done enough work to repay loading numba."""
+        if self._compiled is not None or plain_seconds > _plain_seconds_left[0]:
+            return self
+        _plain_seconds_left[0] -= plain_seconds
+        return self.python
 
     def __call__(self, *args: Any) -> Any:
         if self._compiled is None:
@@ -105,7 +111,7 @@ class Kernel:
         return self.python.__qualname__
 
     def _load(self, args: tuple[Any, ...]) -> None:
-        import numba
+        import numba.extending
         from numba.core import event
 
         class Announcer(event.Listener):
@@ -119,7 +125,7 @@ class Kernel:
             if self._compiled is not None:
                 return
             dispatcher = _dispatcher(self.python, self._options)
-            if not numba.config.DISABLE_JIT:
+            if numba.extending.is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
                 with event.install_listener("numba:compile", Announcer()):
                     dispatcher.compile(tuple(numba.typeof(arg) for arg in args))
             self._compiled = dispatcher

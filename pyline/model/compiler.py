@@ -121,7 +121,8 @@ def _chains(nclasses: int, routes: dict[Place, Route]) -> tuple[tuple[int, ...],
             if after != before:
                 related[before].add(after)
                 related[after].add(before)
-    chains, placed = [], set()
+    chains = []
+    placed: set[int] = set()
     for jobclass in range(nclasses):
         if jobclass not in placed:
             chains.append(tuple(sorted(flows.reachable([jobclass], related))))
@@ -134,7 +135,9 @@ def _reference_stations(model: Network, inchain: tuple[tuple[int, ...], ...]) ->
     for chain in inchain:
         members = [model.classes[index] for index in chain]
         populated = [jobclass for jobclass in members if jobclass.population]
-        references = {jobclass.reference_station or model.source() for jobclass in populated or members[:1]}
+        references: set[Any] = {
+            jobclass.reference_station or model.source() for jobclass in populated or members[:1]
+        }
         if len(references) > 1:
             names = ", ".join(repr(jobclass.name) for jobclass in populated)
             raise InputError(f"classes {names} switch into one another, so they need the same refstat")
@@ -169,7 +172,11 @@ def _binding_capacities(
 
 def _check_no_closed_loss(sn: NetworkStruct) -> None:
     limited = [pair for pair, retrial in sn.retrial.items() if retrial.max_attempts < inf]
-    for what, pairs in [("patience", sn.patience), ("balking", sn.balking), ("limited retrials", limited)]:
+    for what, pairs in [
+        ("patience", [*sn.patience]),
+        ("balking", [*sn.balking]),
+        ("limited retrials", limited),
+    ]:
         for station, jobclass in pairs:
             if sn.njobs[jobclass] < inf:
                 raise UnsupportedError(f"{what} would lose closed jobs {sn.where(station, jobclass)}")

@@ -36,7 +36,7 @@ def read_state(node: Node, fields: Fields) -> None:
         set_line_state(node, row)
         started = checks.array("startedJobs", fields.take("startedJobs", list, []), ndim=1)
         if started.size:
-            if started.size != len(node.model.classes) or (started > node.state).any():
+            if started.size != len(node.model.classes) or (started > np.array(node.state)).any():
                 raise InputError("startedJobs needs one count for each class, at most that of initialState")
             node.started = [checks.count("startedJobs", count) for count in started.tolist()]
 
@@ -71,7 +71,7 @@ def _decode(queue: Queue, row: Floats) -> tuple[Floats, Floats]:
             buffer, later_phase = buffer[::2], later_phase or (buffer[1::2] > 1).any()
         order = buffer[buffer > 0]  # classes from 1, newest first
         waiting = np.array([np.count_nonzero(order == jobclass.index) for jobclass in classes], dtype=float)
-        shuffled = (np.diff(order) > 0).any() or waiting.sum() != len(order)
+        shuffled = bool((np.diff(order) > 0).any()) or waiting.sum() != len(order)
     if later_phase or shuffled:
         raise UnsupportedError(
             f"the initial state of node {queue.name!r} fixes service phases or an order of waiting jobs; "

@@ -69,7 +69,7 @@ class Network(Builders):
 
     def struct(self) -> NetworkStruct:
         """Check the model, and return the frozen form that solvers read."""
-        settings = [self.name, *map(vars, self.nodes), *map(vars, self.classes)]
+        settings: list[Any] = [self.name, *map(vars, self.nodes), *map(vars, self.classes)]
         compiled = self._compiled
         if compiled is None or compiled[0] != settings:
             compiled = self._compiled = [self.name, *map(_copied, settings[1:])], compile_network(self)

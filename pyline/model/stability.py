@@ -1,15 +1,17 @@
 """Which queues provably grow without bound, by the traffic equations with overloaded stations throttled."""
 
+from collections.abc import Iterator
 from math import inf
 
 import numpy as np
 
 from pyline.checks import Floats
 from pyline.distributions import NHPP, Markovian
+from pyline.model import flows
 from pyline.model.compiler import is_exponential
 from pyline.model.constants import RoutingStrategy
-from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
-from pyline.model.struct import Feature, NetworkStruct
+from pyline.model.disciplines import DISCIPLINES, Discipline, Order, Preemption, Sharing
+from pyline.model.struct import NetworkStruct, Place
 
 _ROUNDING = 1e-10
 _MAX_STEPS = 100_000
@@ -25,12 +27,15 @@ def unstable_queues(sn: NetworkStruct) -> np.ndarray:
     nominal_load = (sn.visits * sn.arrival_rates[sn.chain_of] * sn.means).sum(axis=1)
     if (nominal_load < speeds * (1 - _ROUNDING)).all():
         return unstable
-    loads = _certain_arrivals(sn, speeds) * sn.means
+    arrivals, departures = _certain_flows(sn, speeds)
+    loads = arrivals * sn.means
     # At a load of exactly 1 it takes randomness to make a queue grow.
-    is_random = all(law.scv != 0 for i, r in sn.laws if sn.is_source[i] for law in [sn.laws[i, r]])
+    is_random = all(law.scv != 0 for (station, _), law in sn.laws.items() if sn.is_source[station])
     margin = 1 - _ROUNDING if is_random else 1 + _ROUNDING
     for station in np.flatnonzero(loads.sum(axis=1) >= speeds * margin).tolist():
         unstable[station, _starved_classes(sn, station, loads[station], speeds[station] * margin)] = True
+    for pair in _swamped_by_jsq(sn, departures, speeds * margin):
+        unstable[pair] = True
     return unstable
 
 
@@ -39,12 +44,8 @@ def _long_run_speed(sn: NetworkStruct, station: int) -> float:
     discipline = DISCIPLINES[sn.sched[station]]
     laws = [sn.laws[station, jobclass] for jobclass in sn.classes_at[station]]
     servers = sn.nservers[station]
-    one_at_a_time = servers == 1 and discipline == (
-        discipline.order,
-        Preemption.NEVER,
-        Sharing.NONE,
-        discipline.priorities,
-    )
+    is_plain = discipline.preemption is Preemption.NEVER and discipline.sharing is Sharing.NONE
+    one_at_a_time = servers == 1 and is_plain
     if (
         sn.is_source[station]
         or (not one_at_a_time and any(isinstance(law, Markovian) and not law.is_renewal for law in laws))
@@ -66,8 +67,8 @@ def _may_lose(sn: NetworkStruct, pair: tuple[int, int]) -> bool:
     )
 
 
-def _certain_arrivals(sn: NetworkStruct, speeds: Floats) -> Floats:
-    """Return [M, K] rates of open jobs that certainly come and stay; flows that may be lost count as 0."""
+def _certain_flows(sn: NetworkStruct, speeds: Floats) -> Floats:
+    """Return [2, M, K] least rates at which open jobs come and go; flows that may be lost count as 0."""
     pairs = [pair for pair in sn.laws if sn.njobs[pair[1]] == inf]
     index = {pair: position for position, pair in enumerate(pairs)}
     stations, classes = np.array(pairs).T
@@ -93,24 +94,36 @@ def _certain_arrivals(sn: NetworkStruct, speeds: Floats) -> Floats:
 
     _, passing = settle(None, np.ones(len(pairs)))
     # Only first come, first served is known to throttle all classes alike.
-    alike = [len(sn.classes_at[i]) == 1 or DISCIPLINES[sn.sched[i]] == DISCIPLINES[0] for i in stations]
+    alike = [len(sn.classes_at[i]) == 1 or DISCIPLINES[sn.sched[i]] == Discipline() for i in stations]
     passing = np.where((passing == 1) | alike, passing, 0.0)
-    uncertain = _chosen_by_queue_length(sn)
+    uncertain = {pair for pairs in _jsq_choices(sn).values() for pair in pairs}
     kept = [not (_may_lose(sn, pair) or pair in uncertain or _ends(sn.laws[pair])) for pair in pairs]
-    arrivals = np.zeros((sn.nstations, sn.nclasses))
-    arrivals[stations, classes] = settle(passing, np.array(kept, float))[0]
-    return arrivals
+    arriving, _ = settle(passing, np.array(kept, float))
+    rates = np.zeros((2, sn.nstations, sn.nclasses))
+    rates[:, stations, classes] = arriving, arriving * passing
+    return rates
 
 
 def _ends(law: object) -> bool:
     return isinstance(law, NHPP) and not law.cyclic
 
 
-def _chosen_by_queue_length(sn: NetworkStruct) -> set[tuple[int, int]]:
-    if Feature.JSQ not in sn.features:
-        return set()
-    routes = (route for route in sn.routes.values() if route.strategy is RoutingStrategy.JSQ)
-    return {(sn.node_to_station[node], jobclass) for route in routes for node, jobclass in route.targets}
+def _jsq_choices(sn: NetworkStruct) -> dict[Place, list[tuple[int, int]]]:
+    return {
+        place: [(sn.node_to_station[node], jobclass) for node, jobclass in route.targets]
+        for place, route in sn.routes.items()
+        if route.strategy is RoutingStrategy.JSQ
+    }
+
+
+def _swamped_by_jsq(sn: NetworkStruct, departures: Floats, speeds: Floats) -> Iterator[tuple[int, int]]:
+    """JSQ keeps its queues level, so all grow if it sends more than they can serve together."""
+    leaving = {(sn.station_to_node[i], r): departures[i, r] for i, r in sn.laws}
+    for place, pairs in _jsq_choices(sn).items():
+        sent = leaving[place] if place in leaving else flows.pass_through(sn, leaving).get(place, 0.0)
+        is_simple = all(len(sn.classes_at[i]) == 1 and not _may_lose(sn, (i, r)) for i, r in pairs)
+        if is_simple and sent > 0 and sent >= sum(speeds[i] * sn.rates[i, r] for i, r in pairs):
+            yield from pairs
 
 
 def _starved_classes(sn: NetworkStruct, station: int, loads: Floats, speed: float) -> list[int]:

@@ -17,7 +17,7 @@ _DROPPED_BITS = 42
 _PAIR_SHIFT = 63 - _DROPPED_BITS
 _MOST_SILENT_SAMPLES = 100_000_000
 
-Histogram = tuple[Ints, Floats]  # the sorted keys (pair, bin), and their counts
+Histogram = tuple[Ints, np.ndarray]  # the sorted keys (pair, bin), and their counts
 
 
 def transient(start: StartRun, times: Floats, seed: np.random.SeedSequence) -> Floats:
@@ -43,7 +43,7 @@ def path(start: StartRun, seed: np.random.SeedSequence, changes: int) -> tuple[I
         wanted = min(_TRACE_CHUNK, max(64, changes - instants + 1, silent))
         done, trace = run.trace(wanted)
         parts.append(trace)
-        fresh = np.count_nonzero(np.diff(trace.time, prepend=latest))
+        fresh = int(np.count_nonzero(np.diff(trace.time, prepend=latest)))
         instants, silent = instants + fresh, 0 if fresh else silent + done
         latest = trace.time[-1] if fresh else latest
         if done < wanted:

@@ -103,11 +103,11 @@ class MeanGetters(Spelled):
         tput, sn = self.result.tput, self.sn
         cycles = tput[sn.refstat, range(sn.nclasses)] * sn.completes
         leaving = self._node_arrivals()[[kind is NodeType.SINK for kind in sn.nodetype]].sum(axis=0)
-        return np.bincount(sn.chain_of, np.where(sn.njobs == inf, leaving, cycles))
+        return np.bincount(sn.chain_of, np.where(sn.njobs == inf, leaving, cycles)).astype(float)
 
     def avg_sys_respt(self) -> Floats:
         """By chain: the time for a whole cycle, think time included, or from Source to Sink."""
-        jobs = np.bincount(self.sn.chain_of, self.result.qlen.sum(axis=0))
+        jobs = np.bincount(self.sn.chain_of, self.result.qlen.sum(axis=0)).astype(float)
         return per_job(jobs, self.avg_sys_tput())
 
     def avg_sys(self) -> tuple[Floats, Floats]:

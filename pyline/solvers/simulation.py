@@ -136,7 +136,8 @@ class Simulator(Solver):
 
     def avg_interval_table(self) -> IndexedTable:
         """`avg_table`, with each mean followed by the half-width of its interval."""
-        widths, measures = self.half_widths(), {}
+        widths = self.half_widths()
+        measures: dict[str, Floats] = {}
         for name, means in self._by_station().items():
             measures |= {name: means, f"{name}_hw": widths[name]}
         return IndexedTable(self._rows("Station", self.sn.stationnames, measures))

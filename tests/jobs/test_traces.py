@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyline import ggk
 from pyline.errors import InputError, UnsupportedError
-from pyline.sim.jobs import trace
 from pyline.sim.jobs.loop import run_events
 from tests.jobs import by_definition
 from tests.jobs.by_definition import KEYS, LEVELS, PREEMPTIVE_KEYS, SHARING, Job
@@ -27,7 +26,7 @@ def random_trace(jobs, rate, seed=1):
 
 @pytest.fixture(autouse=True)
 def compiled(monkeypatch):
-    monkeypatch.setattr(trace, "INTERPRETED_JOBS", 0)
+    monkeypatch.setattr("pyline.jit._plain_seconds_left", [0.0])
 
 
 @pytest.mark.parametrize("discipline", PLAIN)
@@ -176,10 +175,10 @@ def test_jobs_of_no_size_and_no_jobs():
 def test_the_uncompiled_loop_gives_the_same_path(discipline, monkeypatch):
     arrivals, sizes = random_trace(40, 2)
     expected = ggk.simulate(arrivals, sizes, ([0, 5], [1, 3]), discipline).completion
-    monkeypatch.setattr(trace, "INTERPRETED_JOBS", 400)
+    monkeypatch.setattr("pyline.jit._plain_seconds_left", [1.0])
     monkeypatch.setattr(run_events, "_compiled", None)
     assert_array_equal(ggk.simulate(arrivals, sizes, ([0, 5], [1, 3]), discipline).completion, expected)
-    assert not run_events.is_loaded
+    assert run_events._compiled is None
 
 
 def test_a_path_pickles_and_tabulates():

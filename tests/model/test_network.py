@@ -26,7 +26,7 @@ from pyline import (
 )
 from pyline.errors import InputError, UnsupportedError
 from pyline.model.stability import unstable_queues
-from tests.markov.models import open_queue, repair_shop
+from tests.markov.models import dispatcher, open_queue, repair_shop
 
 
 def test_the_star_import_is_light_and_changes_no_global_state():
@@ -225,6 +225,12 @@ def test_the_initial_state_respects_populations_and_capacities():
 )
 def test_which_queues_are_provably_unstable(model, expected):
     assert unstable_queues(model.struct())[1].tolist() == expected
+
+
+@pytest.mark.parametrize(("arrival", "expected"), [(3.1, True), (2.9, False)])
+def test_jsq_is_unstable_only_past_the_sum_of_its_rates(arrival, expected):
+    model = dispatcher("JSQ", (1.0, 2.0), arrival, capacity=inf)
+    assert unstable_queues(model.struct())[1:, 0].tolist() == [expected] * 2
 
 
 def test_the_struct_is_reused_until_any_edit():

@@ -8,16 +8,10 @@ import numpy as np
 from pyline.checks import Floats, Ints
 from pyline.jit import Kernel, kernel
 
-_INTERPRETED_STEPS = 300_000  # of about a microsecond each: half of what it costs to load numba
-_STEPS_TO_START = 100
-_steps_so_far = 0
-
 
 def run(loop: Kernel, steps: int, *args: Any) -> Any:
-    """Run a kernel as plain Python until this process has done enough work to repay loading numba."""
-    global _steps_so_far
-    _steps_so_far += steps + _STEPS_TO_START
-    return loop(*args) if _steps_so_far > _INTERPRETED_STEPS else loop.python(*args)
+    """In plain Python a step takes about a microsecond, and starting takes a hundred."""
+    return loop.for_work((steps + 100) * 1e-6)(*args)
 
 
 def strides_of(jobs: Ints) -> Ints:

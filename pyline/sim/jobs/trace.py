@@ -15,8 +15,7 @@ from pyline.sim.jobs.records import Rows
 from pyline.sim.jobs.supply import Supply
 from pyline.sim.replications import in_worker
 
-INTERPRETED_JOBS = 250  # a process replays this many in plain Python, sooner than wait for numba to load
-_interpreted = 0
+_PLAIN_SECONDS_PER_JOB = 1.2e-3
 
 
 class Classes(NamedTuple):
@@ -32,13 +31,6 @@ class Replay(NamedTuple):
     visits: Rows  # a log entry for each job; its kind is JOINED if the job never leaves
     area: float  # the time integral of the number present, from the first arrival to `end`
     end: float  # the time of the last arrival or departure
-
-
-def _choose_loop(engine: Engine, jobs: int) -> None:
-    global _interpreted
-    if not run_events.is_loaded and _interpreted + jobs <= INTERPRETED_JOBS:
-        _interpreted += jobs
-        engine.loop = run_events.python
 
 
 def replay(
@@ -79,7 +71,7 @@ def replay(
     start = shifts.starts[0]  # no later than the first arrival
     engine = Engine(stations, cells, links, pools, [(count, True)], supply, rng, start)
     visits = engine.log_each_visit(len(arrivals))
-    _choose_loop(engine, len(arrivals) + len(shifts.starts))
+    engine.loop = run_events.for_work((len(arrivals) + len(shifts.starts)) * _PLAIN_SECONDS_PER_JOB)
     with Progress("jobs", len(arrivals)) as bar:
         shown = 0
 

@@ -121,7 +121,7 @@ class _Explorer:
         self.states.fill[buffer] = 0
         return cells
 
-    def pushed(self, distribution: Floats, first: int, placed: int = NONE, repeats: int = 0) -> Floats:
+    def pushed(self, distribution: Floats, first: int, placed: int = NONE, repeats: int = 0) -> np.ndarray:
         """Return the flow into every state, given a distribution over the states from `first` on."""
         self.expand(first, first + len(distribution), placed, repeats)
         edges = self.take("edges")
@@ -136,7 +136,7 @@ class _Explorer:
             starts - starts[0],
             states.hashes[first : first + count],
         )
-        states.index[:] = NONE
+        states.lookup[:] = NONE
         states.fill["states"], states.fill["indexed"] = count, 0
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pyline.jit import cold, hot
-from pyline.sim.markov.tables import MAX_CHOICES, NONE, TOO_MANY_CHOICES, System
+from pyline.sim.markov.tables import MAX_CHOICES, NONE, TOO_MANY_CHOICES, System, signed
 
 Rng = np.random.Generator
 
@@ -25,7 +25,7 @@ def _scripted(control: Any, script: np.ndarray, options: int) -> int:
 def choose(system: System, first: Any, last: Any, rng: Rng) -> Any:
     """Return one of the branches from `first` to `last`, by their probabilities."""
     control, branches = system.control[0], system.branches
-    index, options = np.uint32(first), np.int64(last) - np.int64(first)
+    index, options = np.uint32(first), signed(last) - signed(first)
     if options > 1:
         if control.depth == NONE:
             level = rng.random()

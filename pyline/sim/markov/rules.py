@@ -25,6 +25,7 @@ from pyline.sim.markov.tables import (
     RETRY,
     SOURCE,
     System,
+    signed,
 )
 from pyline.sim.runs import ABANDONMENT, ARRIVAL, DEPARTURE
 
@@ -63,7 +64,7 @@ def _balks(system: System, pair: Any, rng: Rng) -> bool:
 @cold
 def _end_wait(system: System, reaction: Any, now: float, rng: Rng) -> None:
     """A waiting job gives up, or one in orbit finds a free server."""
-    pair, entry = system.pairs[reaction.pair], ~np.int64(reaction.pair)
+    pair, entry = system.pairs[reaction.pair], ~signed(reaction.pair)
     if reaction.kind == RETRY:
         start(system, system.stations[pair.station], entry, False, rng)
     else:
@@ -78,7 +79,7 @@ def _leave_phase(system: System, index: Any, following: int, rng: Rng) -> None:
     reaction = system.reactions[index]
     if system.stations[reaction.station].kind == PREEMPTIVE:
         in_service = system.lines[2 * system.pairs[reaction.pair].level + 1]
-        replace_entry(system, in_service, np.int64(index), reaction.count, following, rng)
+        replace_entry(system, in_service, signed(index), reaction.count, following, rng)
     recount(system, index, -1)
     if following != NONE:
         recount(system, following, 1)
@@ -99,9 +100,9 @@ def fire(system: System, index: Any, now: float, rng: Rng) -> None:
         return
     pair, station = system.pairs[reaction.pair], system.stations[reaction.station]
     outcome = choose(system, reaction.first_outcome, reaction.last_outcome, rng)
-    following, target, leaves, fits = np.int64(outcome.target), NONE, False, False
+    following, target, leaves, fits = signed(outcome.target), NONE, False, False
     if outcome.kind == COMPLETES:
-        target = next_pair(system, pair.route, np.int64(reaction.station), now, rng)
+        target = next_pair(system, pair.route, signed(reaction.station), now, rng)
         fits = target == NONE or _has_room(system, target, reaction.pair)
         leaves = fits or pair.is_open
         if station.kind != SOURCE:

@@ -7,7 +7,7 @@ import numpy as np
 from pyline.jit import cold, hot
 from pyline.sim.markov.choices import Rng, choose, pick
 from pyline.sim.markov.lines import find, pop, push, remove, slot
-from pyline.sim.markov.tables import NONE, PREEMPTIVE, SHARED, System
+from pyline.sim.markov.tables import NONE, PREEMPTIVE, SHARED, System, signed
 
 
 @hot
@@ -51,7 +51,7 @@ def start(system: System, station: Any, entry: int, is_best: bool, rng: Rng) -> 
 @cold
 def _preempt_for(system: System, station: Any, pair: Any) -> None:
     """Send the worst job in service back to wait, if a newcomer of this pair ranks before it."""
-    level = np.int64(station.last_level) - 1
+    level = signed(station.last_level) - 1
     while not system.lines[2 * level + 1].length:
         level -= 1
     if level > pair.level or (level == pair.level and station.newest_first):
@@ -60,7 +60,7 @@ def _preempt_for(system: System, station: Any, pair: Any) -> None:
         station.busy -= 1
         reaction = system.reactions[phase]
         system.pairs[reaction.pair].waiting += 1
-        entry = phase if station.resumes else ~np.int64(reaction.pair)
+        entry = phase if station.resumes else ~signed(reaction.pair)
         push(system.control[0], system.entries, system.lines[2 * level], entry, True)
 
 
@@ -90,7 +90,7 @@ def _random_waiting(system: System, level: Any, waiting: int, rng: Rng) -> int:
         pair = system.pairs[index]
         skipped -= 0 if pair.orbits else pair.waiting
         if skipped < 0:
-            return ~np.int64(index)
+            return ~signed(index)
     return 0
 
 
@@ -103,7 +103,7 @@ def free_server(system: System, station: Any, rng: Rng) -> None:
     for level in range(station.first_level, station.last_level):
         line = system.lines[np.uint32(2 * level)]
         if line.length:
-            entry = np.int64(pop(system.entries, line, True))
+            entry = signed(pop(system.entries, line, True))
             if station.random_order:
                 entry = _random_waiting(system, system.levels[level], line.length + 1, rng)
             count_waiting(system, _pair_of(system, entry), -1)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pyline.jit import cold, hot
-from pyline.sim.markov.tables import BY_CLASS, EQUAL, PHASE, RETRY, SHARED, System
+from pyline.sim.markov.tables import BY_CLASS, EQUAL, PHASE, RETRY, SHARED, System, signed
 
 
 @cold
@@ -52,7 +52,7 @@ def station_speed(system: System, station: Any) -> float:
         else:
             speed = station.servers / max(station.jobs, station.servers)
     if station.first_factor < station.last_factor and station.jobs:
-        speed *= system.factors[min(station.first_factor + station.jobs, np.int64(station.last_factor)) - 1]
+        speed *= system.factors[min(station.first_factor + station.jobs, signed(station.last_factor)) - 1]
     return speed
 
 

@@ -22,7 +22,7 @@ class StateSet(NamedTuple):
     words: np.ndarray
     starts: Ints  # of each state in `words`, and of the free space after the last
     hashes: Ints
-    index: np.ndarray  # open addressing by hash; twice as long as `hashes`
+    lookup: np.ndarray  # open addressing by hash; twice as long as `hashes`
 
 
 @hot
@@ -74,11 +74,11 @@ def transfer(system: System, words: np.ndarray, at: int, saving: bool) -> int:
 @hot
 def _find(states: StateSet, state: int) -> int:
     """Return the place in the index that holds a state equal to this one, or the free one that would."""
-    words, mask = states.words, len(states.index) - 1
+    words, mask = states.words, len(states.lookup) - 1
     start, length = states.starts[state], states.starts[state + 1] - states.starts[state]
     place = states.hashes[state] >> 24 & mask
-    while states.index[place] != NONE:
-        other = states.index[place]
+    while states.lookup[place] != NONE:
+        other = states.lookup[place]
         other_start = states.starts[other]
         if states.hashes[other] == states.hashes[state] and states.starts[other + 1] - other_start == length:
             difference = 0
@@ -94,7 +94,7 @@ def _find(states: StateSet, state: int) -> int:
 def rebuild_index(states: StateSet) -> None:
     fill = states.fill[0]
     for state in range(fill.indexed, fill.states):
-        states.index[_find(states, state)] = state
+        states.lookup[_find(states, state)] = state
     fill.indexed = fill.states
 
 
@@ -112,7 +112,7 @@ def number_of(states: StateSet, system: System) -> int:
         digest = (digest ^ states.words[np.uint64(at)]) * 0x2545F4914F6CDD1D
     states.hashes[state] = (digest ^ (digest >> 32)) * 0x2545F4914F6CDD1D
     place = _find(states, state)
-    if states.index[place] == NONE:
-        states.index[place] = state
+    if states.lookup[place] == NONE:
+        states.lookup[place] = state
         fill.states = fill.indexed = state + 1
-    return states.index[place]
+    return states.lookup[place]

@@ -1,6 +1,6 @@
 """The tables that describe a network as reactions, and hold its state. `first` and `last` bound ranges."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from pyline.jit import record
 
 NONE = -1
 UNLIMITED = 1 << 62
+signed: Any = np.int64  # for arithmetic on the unsigned indices in the tables
 
 SOURCE, SHARED, QUEUED, PREEMPTIVE = range(4)
 STATION = record(
