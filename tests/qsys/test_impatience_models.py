@@ -24,6 +24,7 @@ from pyline import (
 )
 from pyline.api import qsys
 from pyline.errors import InputError, LimitError, UnstableError, UnsupportedError
+from pyline.numerics.markov import stationary
 
 
 def one_queue(arrivals, service, servers, patience=None, retrial=None, capacity=None):
@@ -57,6 +58,39 @@ def retrial(rate, params, **options):
 def test_one_server_gives_the_retrial_form_of_pollaczek_khinchine(load):
     exact = load**2 * (0.75 + 1 / 0.3) / (1 - load)  # Falin and Templeton (1997)
     assert retrial(load, {"alpha": 0.3}).L_orbit == pytest.approx(exact, rel=1e-9)
+
+
+def test_slow_retrials_fill_a_large_orbit_and_slower_ones_are_refused():
+    assert retrial(0.5, {"alpha": 1e-5}).L_orbit == pytest.approx(0.5 * (0.75 + 1e5), rel=1e-9)
+    with pytest.raises(LimitError, match="MaxDim"):
+        retrial(0.5, {"alpha": 1e-9})
+
+
+@pytest.mark.parametrize(("servers", "load", "phases"), [(1000, 0.99, 1), (100_000, 0.5, 1), (20, 0.8, 2)])
+def test_many_servers_with_quick_retrials_are_a_queue(servers, load, phases):
+    rate, law = servers * load, Erlang(phases, phases)
+    arrivals, service = {"D0": -rate, "D1": rate}, {"beta": law.alpha, "S": law.D0}
+    result = qsys.qsys_bmapphnn_retrial(arrivals, service, servers, {"alpha": 1e12})
+    wait = qsys.qsys_mapphc(-rate, rate, law.alpha, law.D0, servers).meanWaitingTime if load > 0.5 else 0
+    assert (result.L_orbit, result.N_server) == pytest.approx((rate * wait, rate), rel=1e-8)
+
+
+def test_batches_join_a_finite_orbit_as_in_the_chain():
+    sizes, servers, top = [1, 2, 4], 2, 5
+    rates = np.zeros((top + 1, servers + 1) * 2)
+    for orbit, busy in np.ndindex(top + 1, servers + 1):
+        moves = rates[orbit, busy]
+        for size in sizes:
+            moves[min(orbit + max(busy + size - servers, 0), top), min(busy + size, servers)] += 0.2
+        moves[orbit, busy - 1] += busy
+        moves[orbit - 1, busy] += 0.1 * orbit
+        if busy < servers:
+            moves[orbit - 1, busy + 1] += 0.7 * orbit
+    arrivals = {"D0": -0.6, "D1": 0.2, "D2": 0.2, "D3": 0, "D4": 0.2}
+    result = qsys.qsys_bmapphnn_retrial(
+        arrivals, {}, servers, {"alpha": 0.7, "gamma": 0.1}, {"MaxLevel": top}
+    )
+    assert_allclose(result.stationary_dist.ravel(), stationary(rates.reshape(18, 18)), rtol=1e-12)
 
 
 def test_rejecting_every_blocked_job_gives_erlang_b():

@@ -99,6 +99,14 @@ def test_the_series_and_the_roots_meet_at_a_hundred_thousand_servers():
     assert abs(np.diff(logs, 3)[0]) < 1e-7
 
 
+@pytest.mark.parametrize(("load", "servers"), [(0.95, 101), (0.5, 100_000), (0.998, 100_000)])
+def test_the_distributions_of_many_constant_servers_give_the_mean(load, servers):
+    result = qsys.qsys_mapdc(*poisson(load * servers), 1, servers, max_num_comp=100_000)
+    chances = result["queue_length_dist"]
+    assert chances @ np.arange(len(chances)) == pytest.approx(result["mean_queue_length"], rel=1e-9)
+    assert result["waiting_time_dist"][[0, -1]] == pytest.approx([chances[:servers].sum(), 1])
+
+
 def test_even_arrivals_are_the_limit_of_erlang_arrivals():
     waits = [
         qsys.qsys_phmc(np.eye(k)[0], Erlang(2.4 * k, k).D0, 1, 3)["mean_waiting_time"] for k in (100, 200)
@@ -189,6 +197,21 @@ def test_overload_gives_infinity_where_the_result_has_room_for_it():
         qsys.qsys_mapd1(*poisson(1), 1)
 
 
+@pytest.mark.parametrize("rate", [0.1, 0.7, 3.3, 49])
+def test_a_load_of_one_is_overload_however_it_rounds(rate):
+    gaps = [0.3, 0.7], np.diag([-0.3 * rate, -0.7 * rate])
+    assert qsys.qsys_phph1(*gaps, [1], [[-rate / 2]]).meanWaitingTime == math.inf
+    assert qsys.qsys_phmc(*gaps, rate / 6, 3)["mean_waiting_time"] == math.inf
+    assert qsys.qsys_mdc_crommelin(3 * rate, 1 / rate, 3)["mean_waiting_time"] == math.inf
+    with pytest.raises(UnstableError):
+        qsys.qsys_mapd1(*poisson(rate), 1 / rate)
+
+
+def test_a_renewal_pair_may_be_typed_with_seven_digits():
+    pair = [np.diag([-1, -3]), [[0.3333333, 0.6666667], [1, 2]]]
+    assert one_class(poisson(0.9), pair).meanWaitingTime == pytest.approx(0.9 * 11 / 27 / 0.5, rel=1e-6)
+
+
 def test_no_arrivals_give_the_limit():
     result = qsys.qsys_mapph1(*poisson(0), *ERLANG)
     assert (result.meanQueueLength, result.meanWaitingTime) == (0, 0)
@@ -207,6 +230,11 @@ def test_no_arrivals_give_the_limit():
         (lambda: qsys.qsys_mapg1k(*poisson(1), {"type": "gama"}, 3), InputError, "Did you mean 'gamma'"),
         (lambda: qsys.qsys_mg1k_loss(1, lambda t: 2 * np.exp(-t), 3), InputError, "service_pdf"),
         (lambda: one_class(poisson(0.1), list(bursty(1))), UnsupportedError, "correlated"),
+        (lambda: qsys.qsys_mapphc(*poisson(1), *ERLANG, 2, num_w_moms=200), LimitError, "num_w_moms"),
+        (lambda: qsys.qsys_mapphc(*poisson(1), *ERLANG, 2, w_points=[[1, 2], [3]]), InputError, "w_points"),
+        (lambda: qsys.convert_patience_to_regimes({"rate": 1}, 5), InputError, "options"),
+        (lambda: qsys.ph_to_map([1, 0], [[-1, 1], [1, -1]]), InputError, "never ends"),
+        (lambda: qsys.ph_to_map([1, 0], [[1, -2], [0, -1]]), InputError, "diagonal"),
         (lambda: qsys.qsys_mapphc(*poisson(1), *ERLANG, 100_000), LimitError, "phases"),
         (lambda: qsys.qsys_mapg1k(*poisson(1), {"type": "det", "d": 1}, 10**9), LimitError, "smaller K"),
         (lambda: qsys.qsys_mapdc(*poisson(9e6), 1, 10**7), LimitError, "simulate"),

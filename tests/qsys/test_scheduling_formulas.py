@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 from conformance.qsys.matrix_inputs import ERLANG, bursty
 from pyline import ggk
@@ -160,6 +160,22 @@ def test_lindley_moments_match_quadrature(rate, order):
     assert_allclose(
         qsys.qsys_lindley_moment(rate, 50, [2], order), 50 * rate / (50 + rate) * (up + down), rtol=1e-10
     )
+
+
+@pytest.mark.parametrize("order", [1, 2, 5, 12, 40, 100])
+def test_many_waits_give_kummers_function_as_few_do(order):
+    waits = np.geomspace(0.1 ** (12 / order), 300, 700)
+    exact = waits ** (order + 1) / (order + 1) * special.hyp1f1(1, order + 2, -waits)
+    for part in slice(None), slice(None, None, 50):
+        assert_allclose(qsys.qsys_lindley_moment(1, 1e30, waits[part], order), exact[part], rtol=2e-11)
+
+
+@pytest.mark.parametrize("rate", [0, 1e-9, 0.7, 1, 30])
+def test_many_tandem_steps_give_what_few_do(rate):
+    waits = np.geomspace(1e-9, 20, 200)
+    many, few = (qsys.qsys_mm1_tandem_lindley(rate, 1, 2, w, w) for w in (waits, waits[::9]))
+    assert_allclose(many["mean"][::9], few["mean"], rtol=1e-12)
+    assert_allclose(many["idleProb"], np.exp(-rate * waits) / (1 + rate), rtol=1e-12)
 
 
 def test_the_variance_after_a_long_wait_is_that_of_one_step():

@@ -10,7 +10,7 @@ import numpy as np
 
 from pyline import checks
 from pyline.api.qsys.arrival_counts import constant_service, convolve_phases, count_arrivals
-from pyline.api.qsys.processes import Arrivals, plain_arrivals, require_stable
+from pyline.api.qsys.processes import FULL_LOAD, Arrivals, plain_arrivals, require_stable
 from pyline.api.qsys.renewal_arrivals import MAX_SERVERS, mean_measures
 from pyline.checks import Floats
 from pyline.errors import LimitError
@@ -54,7 +54,7 @@ def qsys_mdc_crommelin(lambda_arr: float, s: float, c: int, truncation: int = -1
     checks.finite("truncation", truncation)
     if c > MAX_SERVERS:
         raise LimitError(f"c is past the limit of {MAX_SERVERS:,} servers")
-    wait = inf if rate * s >= c else _poisson_line(rate * s, c) / rate if rate * s else 0.0
+    wait = inf if rate * s >= FULL_LOAD * c else _poisson_line(rate * s, c) / rate if rate * s else 0.0
     return mean_measures(rate, s, c, wait)
 
 
@@ -114,7 +114,7 @@ def qsys_mapdc(
     `utilization`, the law of the number in system `queue_length_dist`, and `waiting_time_dist`, which holds
     P(wait <= k s / num_steps) for k = 0, 1, ... Both end where less than 1e-10 is left, or `max_num_comp`
     jobs past `c`; the means never depend on that. `verbose` has no effect. Poisson input may have a million
-    servers; input with several phases, some thousands.
+    servers; input with several phases, about a thousand.
 
     >>> qsys_mapdc([[-1.5]], [[1.5]], 1, 2)["mean_queue_length"]
     2.485041

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.processes import numbers, positive_numbers
+from pyline.api.qsys.processes import FULL_LOAD, numbers, positive_numbers
 from pyline.checks import Floats
 from pyline.errors import InputError
 from pyline.numerics.dense import row_sums, solve
@@ -127,7 +127,7 @@ def qsys_mm1_dps(
     checks.nonnegative("tol", tol)
     checks.count("max_cutoff", max_cutoff)
     load = float((rates / speeds).sum())
-    if load >= 1:
+    if load >= FULL_LOAD:
         return np.full(len(rates), inf), load
     paces = speeds * weights
     shares = rates * weights / (paces[:, None] + paces)

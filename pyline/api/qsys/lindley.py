@@ -10,13 +10,12 @@ import numpy as np
 
 from pyline import checks
 from pyline.api.qsys.job_classes import same_length
-from pyline.api.qsys.processes import numbers, positive_numbers, probabilities
+from pyline.api.qsys.processes import moment_order, numbers, positive_numbers, probabilities
 from pyline.checks import Floats
-from pyline.errors import InputError, LimitError
+from pyline.errors import InputError
 from pyline.jit import jitable, kernel
 
-MAX_ORDER = 40
-_FEW_WAITS = 100  # up to here, the kernels run uncompiled and numba is not loaded
+_FEW_WAITS = 24  # up to here, the kernels run uncompiled and numba is not loaded
 _BLOCK = 512
 _SERIES = tuple(1 / factorial(n) for n in range(11, 1, -1))
 _HALVINGS = 5
@@ -62,7 +61,7 @@ def _add_moments(w: Floats, power: Floats, term: Floats, mean: float, table: Flo
 def _add_short_wait(x: float, w: float, weight: float, column: Floats) -> None:
     """Add the moments of max(w - A, 0) by the recursion downwards, which is stable for small x."""
     scaled = 0.0
-    for m in range(2 * len(column) + 10, 0, -1):
+    for m in range(3 * len(column) + 8, 0, -1):
         if m <= len(column):
             column[m - 1] += weight * scaled * w**m
         scaled = x / m * (1 - scaled)
@@ -93,11 +92,13 @@ def _fill_moments(falls: Any, rises: Any, order: int, reach: float, waits: Any, 
                 found[i] = row[i]
 
 
-def _order(name: str, value: Any) -> int:
-    order = checks.count(name, value, 1)
-    if order > MAX_ORDER:
-        raise LimitError(f"{name} is past the limit of {MAX_ORDER}")
-    return order
+def _outlasting(own: Branches, rivals: Branches) -> Branches:
+    """Weigh each branch that can end by the chance that the rival time ends first."""
+    return [
+        (chance * sum([share * other / (rate + other) for share, other in rivals]), rate)
+        for chance, rate in own
+        if rate
+    ]
 
 
 def _next_moments(arrivals: Branches, services: Branches, w: Floats, first: int, last: int) -> Floats:
@@ -105,15 +106,9 @@ def _next_moments(arrivals: Branches, services: Branches, w: Floats, first: int,
 
     If the arrival comes first, the next job waits w + S afresh; otherwise it waits max(w - A, 0) afresh.
     """
-    falls, rises = (
-        [
-            (chance * sum([share * other / (rate + other) for share, other in rivals]), rate)
-            for chance, rate in own
-            if rate
-        ]
-        for own, rivals in ((arrivals, services), (services, arrivals))
-    )
-    moments, reach = np.empty((last - first + 1, len(w))), (factorial(last + 1) / 1e4) ** (1 / last)
+    falls, rises = _outlasting(arrivals, services), _outlasting(services, arrivals)
+    moments = np.empty((last - first + 1, len(w)))
+    reach = max((factorial(last + 1) / 1e4) ** (1 / last), last - 5.0)
     if len(w) <= _FEW_WAITS:
         _fill_moments.python(falls, rises, last, reach, w.tolist(), moments)
     else:
@@ -135,7 +130,7 @@ def _variance_of_change(arrivals: Branches, services: Branches, w: Floats) -> Fl
 
 
 def _one_step(arrivals: Branches, services: Branches, Wn: Any, mmax: int, analyzer: str) -> dict[str, Any]:
-    w, order = numbers("Wn", Wn), max(_order("mmax", mmax), 2)
+    w, order = numbers("Wn", Wn), max(moment_order("mmax", mmax, 1), 2)
     moments = _next_moments(arrivals, services, w, 1, order)
     variance = moments[1] - moments[0] * moments[0]
     cancelled = (variance < 1e-4 * moments[1]).nonzero()[0]
@@ -163,7 +158,7 @@ def qsys_lindley_moment(lambda_: float, mu: float, Wn: Any, m: int) -> Floats:
     array([1.])
     """
     arrivals, services = _exponentials(lambda_, mu)
-    order = _order("m", m)
+    order = moment_order("m", m, 1)
     return _next_moments(arrivals, services, numbers("Wn", Wn), order, order)[0]
 
 

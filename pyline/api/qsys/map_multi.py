@@ -7,7 +7,15 @@ import numpy as np
 
 from pyline import checks
 from pyline.api.qsys.map_single import QueueResult, unstable_result
-from pyline.api.qsys.processes import Arrivals, optional_numbers, phase_type, plain_arrivals, require_stable
+from pyline.api.qsys.processes import (
+    FULL_LOAD,
+    Arrivals,
+    moment_order,
+    optional_numbers,
+    phase_type,
+    plain_arrivals,
+    require_stable,
+)
 from pyline.api.qsys.qbd_waits import Waits
 from pyline.api.qsys.server_phases import configurations, server_moves
 from pyline.checks import Floats
@@ -48,7 +56,7 @@ def qsys_mapmc(D0: Any, D1: Any, mu: float, c: int, max_num_comp: int = 1000) ->
     arrivals, mu, c = plain_arrivals(D0, D1), checks.positive("mu", mu), checks.count("c", c, 1)
     most = checks.count("max_num_comp", max_num_comp, 1)
     load, phases = arrivals.rate / (c * mu), len(arrivals.D0)
-    if load >= 1:
+    if load >= FULL_LOAD:
         return unstable_result(load)
     check_size(phases, c * (phases**2 + 100), "use qsys_gigk_approx")
     level = exponential_levels(arrivals, mu * np.arange(c, dtype=float))
@@ -86,7 +94,7 @@ def qsys_mapphc(
     """
     arrivals, service = plain_arrivals(D0, D1), phase_type("alpha", alpha, "S", S)
     c, most = checks.count("c", c, 1), checks.count("max_num_comp", max_num_comp, 1)
-    orders, points = checks.count("num_w_moms", num_w_moms), optional_numbers("w_points", w_points)
+    orders, points = moment_order("num_w_moms", num_w_moms), optional_numbers("w_points", w_points)
     load = require_stable(arrivals.rate * service.mean / c)
     phases, kinds = len(arrivals.D0), len(service.alpha)
     widest = phases * configurations(kinds, c)

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.processes import Arrivals, PhaseType, arrival_process, phase_type, plain_arrivals
+from pyline.api.qsys.processes import (
+    FULL_LOAD,
+    Arrivals,
+    PhaseType,
+    arrival_process,
+    moment_order,
+    phase_type,
+    plain_arrivals,
+)
 from pyline.api.qsys.qbd_waits import Waits
 from pyline.checks import Floats
 from pyline.numerics.dense import identity, kron, power_rows, row_sums, solve
@@ -36,7 +44,7 @@ def single_server(
     arrivals: Arrivals, hidden: Floats, completing: Floats, load: float, counts: tuple[int, ...] = (3, 100, 3)
 ) -> QueueResult:
     """Solve the queue. `counts` are those of the length's moments and chances, and the sojourn's moments."""
-    if load >= 1:
+    if load >= FULL_LOAD:
         return unstable_result(load)
     length_orders, chances, sojourn_orders = counts
     check_size(len(arrivals.D0) * len(hidden), chances * len(hidden), "use fewer phases")
@@ -49,7 +57,7 @@ def single_server(
 
     powers, rising = [row_sums(queue.sums)], queue.R.dot(queue.sums)
     for order in range(1, max(length_orders, 1) + 1):
-        powers.append(rising.dot(np.dot([comb(order, lower) for lower in range(order)], powers)))
+        powers.append(rising.dot(np.dot([float(comb(order, lower)) for lower in range(order)], powers)))
     lengths = np.dot(powers[1:], queue.last).tolist()
     times = Waits(queue, arrivals.bias(), hidden, completing).moments(max(sojourn_orders, 1))
     sojourns = times.dot(queue.last).tolist()
@@ -65,8 +73,11 @@ def single_server(
     )
 
 
-def _with_phase_type(arrivals: Arrivals, service: PhaseType, **counts: int) -> QueueResult:
-    checked = tuple(checks.count(name, count) for name, count in counts.items())
+def _with_phase_type(
+    arrivals: Arrivals, service: PhaseType, lengths: int, chances: int, sojourns: int
+) -> QueueResult:
+    chances = checks.count("numQLProbs", chances)
+    checked = moment_order("numQLMoms", lengths), chances, moment_order("numSTMoms", sojourns)
     return single_server(arrivals, service.T, service.restarts, arrivals.rate * service.mean, checked)
 
 
@@ -82,9 +93,7 @@ def qsys_mapph1(
     0.875000
     """
     arrivals, service = plain_arrivals(D0, D1), phase_type("beta", beta, "S", S)
-    return _with_phase_type(
-        arrivals, service, numQLMoms=numQLMoms, numQLProbs=numQLProbs, numSTMoms=numSTMoms
-    )
+    return _with_phase_type(arrivals, service, numQLMoms, numQLProbs, numSTMoms)
 
 
 def qsys_phph1(
@@ -97,9 +106,7 @@ def qsys_phph1(
     """
     gaps, service = phase_type("alpha", alpha, "T", T), phase_type("beta", beta, "S", S)
     arrivals = arrival_process("T", gaps.T, {"alpha": gaps.restarts})
-    return _with_phase_type(
-        arrivals, service, numQLMoms=numQLMoms, numQLProbs=numQLProbs, numSTMoms=numSTMoms
-    )
+    return _with_phase_type(arrivals, service, numQLMoms, numQLProbs, numSTMoms)
 
 
 def qsys_mapm1(D0: Any, D1: Any, mu: float) -> QueueResult:
@@ -120,7 +127,21 @@ def qsys_mapmap1(D0_arr: Any, D1_arr: Any, D0_srv: Any, D1_srv: Any) -> QueueRes
     >>> qsys_mapmap1([[-0.5]], [[0.5]], [[-2, 2], [0, -2]], [[0, 0], [2, 0]]).meanQueueLength
     0.875000
     """
+    return correlated_service(D0_arr, D1_arr, D0_srv, D1_srv)
+
+
+def correlated_service(
+    D0_arr: Any,
+    D1_arr: Any,
+    D0_srv: Any,
+    D1_srv: Any,
+    numQLMoms: int = 3,
+    numQLProbs: int = 100,
+    numSTMoms: int = 3,
+) -> QueueResult:
+    """`qsys_mapmap1` with the counts of `qsys_mapph1`, which only Java's method takes."""
+    counts = map(checks.count, ("numQLMoms", "numQLProbs", "numSTMoms"), (numQLMoms, numQLProbs, numSTMoms))
     arrivals = arrival_process("D0_arr", D0_arr, {"D1_arr": D1_arr})
     service = arrival_process("D0_srv", D0_srv, {"D1_srv": D1_srv})
     load = arrivals.rate / checks.positive("the rate of D1_srv", service.rate)
-    return single_server(arrivals, service.D0, service.D1, load)
+    return single_server(arrivals, service.D0, service.D1, load, tuple(counts))

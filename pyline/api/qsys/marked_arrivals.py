@@ -13,9 +13,11 @@ from pyline.api.qsys.finite_buffer import solve_buffer
 from pyline.api.qsys.map_single import QueueResult, single_server, unstable_result
 from pyline.api.qsys.matrix_transforms import TransformLaw, remainders
 from pyline.api.qsys.processes import (
+    FULL_LOAD,
     Arrivals,
     arrival_process,
     listed,
+    moment_order,
     optional_numbers,
     plain_arrivals,
     positive_numbers,
@@ -23,7 +25,18 @@ from pyline.api.qsys.processes import (
     square,
 )
 from pyline.checks import Floats
-from pyline.distributions import APH, MAP, Coxian, Det, Distribution, Exp, Gamma, HyperExp, as_distribution
+from pyline.distributions import (
+    APH,
+    MAP,
+    PH,
+    Coxian,
+    Det,
+    Distribution,
+    Exp,
+    Gamma,
+    HyperExp,
+    as_distribution,
+)
 from pyline.errors import InputError, ToleranceError, UnsupportedError
 from pyline.numerics.dense import inverse, outflow_matrix, row_sums
 from pyline.numerics.laplace import invert
@@ -132,6 +145,8 @@ def _service_law(name: str, given: Any, moments: int) -> Distribution:
         hidden, events, *_ = listed(name, given, 2, "D0 and D1")
         process = arrival_process(f"{name}[0]", hidden, {f"{name}[1]": events})
         law = MAP(process.D0, process.D1)
+        if np.allclose(law.D1, np.outer(law.exit_rates, law.alpha), rtol=1e-5, atol=0):  # to typed digits
+            law = PH(law.alpha, law.D0)
     else:
         law = as_distribution(name, given)
     if not getattr(law, "is_renewal", True):
@@ -160,7 +175,7 @@ def qsys_mmapgk1(
         raise InputError("MMAP[1] must be the sum of the matrices after it")
     if not isinstance(svc, Sequence) or len(svc) != len(blocks):
         raise InputError(f"svc must be a list of {len(blocks)} service laws, one per class")
-    orders, points = checks.count("num_w_moms", num_w_moms, 1), optional_numbers("w_points", w_points)
+    orders, points = moment_order("num_w_moms", num_w_moms, 1), optional_numbers("w_points", w_points)
     laws = [_service_law(f"svc[{k}]", law, orders + 1) for k, law in enumerate(svc)]
     workload = Workload(arrivals, laws, checks.positive("tol", tol), checks.count("iter_max", iter_max, 1))
     moments = workload.moments(orders)
@@ -212,8 +227,8 @@ def _fitted(moments: list[float], scv: float) -> Any:
         skewness = (moments[2] / mean**3 - 3 * scv - 1) / scv**1.5
         try:
             return APH.fit(mean, scv, skewness)
-        except InputError as error:
-            raise InputError(f"service_moments have no phase-type fit: {error}") from None
+        except InputError:
+            raise InputError("service_moments have no phase-type fit; give only the first two") from None
     if abs(scv - 1) < _ROUNDING:
         return Exp(1 / mean)
     return HyperExp.fit_mean_and_scv_balanced(mean, scv) if scv > 1 else Coxian.fit_mean_and_scv(mean, scv)
@@ -236,13 +251,13 @@ def qsys_mapg1(
     1.922313
     """
     arrivals, moments = plain_arrivals(D0, D1), positive_numbers("service_moments", service_moments).tolist()
-    names = ("num_ql_moms", "num_ql_probs", "num_st_moms")
-    counts = tuple(map(checks.count, names, (num_ql_moms, num_ql_probs, num_st_moms)))
+    chances = checks.count("num_ql_probs", num_ql_probs)
+    counts = moment_order("num_ql_moms", num_ql_moms), chances, moment_order("num_st_moms", num_st_moms)
     mean = moments[0]
     scv = moments[1] / mean**2 - 1 if len(moments) > 1 else 1.0
     if scv < -_ROUNDING:
         raise InputError("service_moments[1] must be at least the square of the mean")
-    if arrivals.rate * mean >= 1:
+    if arrivals.rate * mean >= FULL_LOAD:
         return unstable_result(arrivals.rate * mean)
     if scv < _LEAST_PHASE_TYPE_SCV - _ROUNDING:
         return _nearly_constant(arrivals, mean, scv, counts)

@@ -120,18 +120,22 @@ def _censor(levels: Levels, returns: Floats, visits: Floats, start: int, stop: i
 
 @kernel
 def _climb(visits: Floats, edge: int, weights: Floats) -> None:
-    for level in range(1, len(weights)):
-        for state in range(weights.shape[1]):
-            for source in range(min(visits.shape[2], level * edge)):
-                below = weights[level - 1 - source // edge, source % edge - edge]
-                weights[level, state] += below * visits[level, state, source]
+    """Fill in the flat `weights`, which start with those of level 0."""
+    levels, size, sources = visits.shape
+    first = 0  # the weights before this one have underflowed
+    for level in range(1, levels):
         largest = 0.0
-        for weight in weights[level]:
-            largest = max(largest, weight)
+        for state in range(size):
+            found = 0.0
+            for source in range(min(sources, level * edge)):
+                below = (level - source // edge) * size - edge + source % edge
+                found += weights[below] * visits[level, state, source]
+            weights[level * size + state], largest = found, max(largest, found)
         if largest > _RESCALE_ABOVE:
-            for lower in range(level + 1):
-                for state in range(weights.shape[1]):
-                    weights[lower, state] /= largest
+            for at in range(first, (level + 1) * size):
+                weights[at] /= largest
+            while not weights[first]:
+                first += 1
 
 
 def level_distribution(levels: Levels, top: int) -> Floats:
@@ -144,7 +148,7 @@ def level_distribution(levels: Levels, top: int) -> Floats:
     for start in range(top, -1, -stride):
         returns = _censor(levels, returns, visits, start, max(start - stride, -1))
     weights[0] = visits[0, :, 0] / visits[0, :, 0].max()
-    _climb(visits, levels.edge, weights)
+    _climb(visits, levels.edge, weights.ravel())
     weights /= weights.sum()
     weights[weights < _NEGLIGIBLE] = 0.0
     return weights

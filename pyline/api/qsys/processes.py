@@ -9,10 +9,12 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.errors import InputError, ToleranceError, UnstableError
+from pyline.errors import InputError, LimitError, ToleranceError, UnstableError
 from pyline.numerics.dense import ones, outflow_matrix, row_sums, solve
 from pyline.numerics.markov import eliminate
 
+FULL_LOAD = 1 - 1e-13  # a load of 1 may round to this
+MAX_ORDER = 100
 _SUM_TOLERANCE = 1e-6  # relative; matrices are often typed with seven digits
 _ROUNDING = 1e-14
 
@@ -59,7 +61,15 @@ def numbers(name: str, values: Any, minimum: float = 0.0) -> Floats:
 
 
 def optional_numbers(name: str, values: Any) -> Floats:
-    return np.empty(0) if values is None or not np.size(values) else numbers(name, values)
+    flat = np.empty(0) if values is None else checks.array(name, values, minimum=0)
+    return flat.flatten()
+
+
+def moment_order(name: str, value: Any, minimum: int = 0) -> int:
+    order = checks.count(name, value, minimum)
+    if order > MAX_ORDER:
+        raise LimitError(f"{name} is past the limit of {MAX_ORDER}")
+    return order
 
 
 def positive_numbers(name: str, values: Any) -> Floats:
@@ -148,7 +158,7 @@ def listed(name: str, items: Any, least: int, what: str) -> list[Any]:
 
 
 def require_stable(load: float) -> float:
-    if load >= 1:
+    if load >= FULL_LOAD:
         raise UnstableError(f"the load is {load:.6g}, so the queue has no steady state; it must be below 1")
     return load
 

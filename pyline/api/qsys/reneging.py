@@ -101,9 +101,9 @@ def general_patience(arrivals: Arrivals, mu: float, servers: int, patience: Dist
 
 
 def _patience_law(given: Any) -> Distribution:
-    if isinstance(given, Mapping):
-        return Exp(checks.positive("patience_proc['rate']", given.get("rate")))
     if not isinstance(given, (list, tuple)):
+        if isinstance(given, Mapping):
+            return Exp(checks.positive("patience_proc['rate']", given.get("rate")))
         return as_distribution("patience_proc", given)
     try:
         if len(given) == 2 and (hidden := np.asarray(given[0])).size == 1 and hidden.item() < 0:
@@ -124,6 +124,8 @@ def convert_patience_to_regimes(patience_proc: Any, options: Any = None) -> tupl
     array([0. , 2.5, 5. ])
     """
     law = _patience_law(patience_proc)
+    if options is not None and not hasattr(options, "get"):
+        raise InputError(f"options must be a dictionary, not {options!r}")
     count = checks.count("options['mapmsg_quantization']", (options or {}).get("mapmsg_quantization", 11), 2)
     step = _REGIME_MEANS * checks.positive("the mean of patience_proc", law.mean) / (count - 1)
     halves = np.arange(-1.0, 2 * count) * (step / 2)

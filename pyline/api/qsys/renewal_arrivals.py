@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.processes import PhaseType, phase_type
+from pyline.api.qsys.processes import FULL_LOAD, PhaseType, phase_type
 from pyline.checks import Floats
 from pyline.errors import LimitError
 from pyline.lazy import optimize, special
@@ -77,7 +77,7 @@ def _mean_wait(gaps: _Gaps, mu: float, servers: int) -> float:
     if servers > MAX_SERVERS:
         raise LimitError(f"c is past the limit of {MAX_SERVERS:,} servers")
     capacity = servers * mu
-    if capacity * gaps.mean <= 1:
+    if FULL_LOAD * capacity * gaps.mean <= 1:
         return inf
     root = _decay_rate(gaps, capacity)
     busy = np.arange(1.0, servers + 1)
@@ -111,7 +111,7 @@ def qsys_phm1(alpha: Any, T: Any, mu: float) -> dict[str, float]:
     """
     gaps, mu = _PhaseGaps(phase_type("alpha", alpha, "T", T)), checks.positive("mu", mu)
     sigma, wait = 1.0, inf
-    if mu * gaps.mean > 1:
+    if FULL_LOAD * mu * gaps.mean > 1:
         root = _decay_rate(gaps, mu)
         sigma = gaps.transform(root)
         wait = sigma / root

@@ -119,11 +119,14 @@ class RetrialChain:
         level, load = (_FIRST_LEVEL, self._orbit_load()) if top is None else (top, 0.0)
         while True:
             _check_orbit(levels, level, most_states)
-            result = self._result(level_distribution(levels, level).take(order.argsort(), axis=1))
+            distribution = level_distribution(levels, level).take(order.argsort(), axis=1)
+            result = self._result(distribution)
             excess = result.trunc_error * result.L_orbit / (tolerance * result.L_orbit + 1e-20)
             if top is not None or excess <= 1:
                 return result
             level += int(max(level / 2, 1.15 * log(excess) / -log(load)) if load else level)
+            joining = sum(distribution.sum(axis=0) @ block.sum(axis=1) for block in self.rises[1:])
+            level = max(level, int(joining / (self.orbit.retrial_rate + self.orbit.leaving_rate)))
 
     def _result(self, distribution: Floats) -> RetrialQueueResult:
         levels, phases, top = distribution.sum(axis=1), distribution.sum(axis=0), len(distribution) - 1
@@ -223,10 +226,10 @@ def qsys_bmapphnn_retrial(
     retrial succeeds if a server is free and at most `R` (N) are busy; a batch that does not fit is lost
     with chance `p` (0), and otherwise its excess joins the orbit.
 
-    `options` may hold `MaxLevel`, a finite orbit; `TailTolerance` (1e-12); `RetrialPolicy`, "LINEAR" or
-    "CONSTANT" (the orbit retries as a whole); and the limits `MaxDim` (50 million states) and `MaxBlockSize`
-    (250,000 per orbit size). `Tolerance` and `Verbose` have no effect. Memory allows about 100 servers
-    with two phases, or 20 with three, at a load of 0.85.
+    `options` may hold `MaxLevel`, a finite orbit; `TailTolerance` (1e-12 of `L_orbit`, plus 1e-20 jobs);
+    `RetrialPolicy`, "LINEAR" or "CONSTANT" (the orbit retries as a whole); and the limits `MaxDim` (50
+    million states) and `MaxBlockSize` (250,000 per orbit size). `Tolerance` and `Verbose` have no effect.
+    At a load of 0.85, the limits allow about 100 servers with two phases, or 20 with three.
 
     >>> qsys_bmapphnn_retrial({"D0": -0.5, "D1": 0.5}, {"beta": 1, "S": -1}, 1).L_orbit
     1.000000

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyline.api.qsys.job_classes import checked_classes, with_occupancy
-from pyline.api.qsys.processes import require_stable
+from pyline.api.qsys.processes import FULL_LOAD, require_stable
 from pyline.checks import Floats
 from pyline.numerics.gauss import WEIGHTS, panel_rule, running_integral
 from pyline.numerics.special import poisson_pmf
@@ -76,7 +76,7 @@ def _mean_times(
     load = sum(map(mul, rates, means))
     if not all(spreads):
         require_stable(load)  # small constant jobs could have finite times, but large ones have none
-    elif load >= 1:
+    elif load >= FULL_LOAD:
         return with_occupancy(rates, [inf] * len(rates))
     x, widths, densities = _class_masses(means, spreads)
     arriving = np.dot(rates, densities.reshape(len(rates), -1)).reshape(x.shape)

@@ -66,7 +66,7 @@ def _sojourn_bound(x: Floats, branches: Branches, gap: float, constant: float, l
     bound = np.zeros(len(x))
     for chance, above in branches:
         distance = (above + gap) * x
-        second_order = linear * x / 2 * special.hyp1f1(1, 3, -distance)
+        second_order = linear * x / 2 * special.hyp1f1(1, 3, -distance.clip(max=1e100))
         bound += chance * (
             np.exp(-distance) + (1 + above) * x * (constant * special.exprel(-distance) + second_order)
         )
