@@ -4,7 +4,13 @@ import os
 import subprocess
 import sys
 
-INNER = (
+INNER = """
+from pyline.jit import jitable
+OFFSET = {offset}
+@jitable
+def scaled(x):
+    return {factor} * x
+"""
     "from pyline.jit import jitable\nOFFSET = {offset}\n@jitable\ndef scaled(x):\n    return {factor} * x\n"
 )
 OUTER = """
