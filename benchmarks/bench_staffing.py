@@ -74,12 +74,10 @@ def cases():
             f"evaluate a day{label}", functools.partial(staffing.evaluate, day, team, **settings), peers, 100
         )
         yield Case(f"plan a day{label}", functools.partial(staffing.plan, day, **settings), peers, 5)
-    yield Case(
-        "Erlang C plan of a day, with its exact evaluation",
-        lambda: staffing.plan(day, method="erlang-c", **SETTINGS),
-        pyworkforce_peer(day),
-        None,
-    )
+    by_formula = functools.partial(staffing.plan, day, method="erlang-c", **SETTINGS)
+    peer = pyworkforce_peer(day)
+    yield Case("Erlang C plan of a day", lambda: by_formula(evaluate=False), peer)
+    yield Case("Erlang C plan of a day, evaluated exactly (the peer only plans)", by_formula, peer, None)
     yield Case(
         "simulate a day, per replication",
         lambda: per_day(

@@ -51,6 +51,8 @@ class Chain:
     def __init__(self, stretch: Stretch, study: Study, agents: Ints) -> None:
         self.stretch, self.study, self.agents = stretch, study, agents.astype(np.int64)
         self.arrivals = stretch.integral(stretch.arrival_rates).tolist()
+        self._total_arrivals = sum(self.arrivals)
+        self._calls_per_agent = stretch.integral(stretch.service_rates)
         self._lengths = np.diff(stretch.edges).tolist()
         self._thresholds = study.thresholds
         self._deadline_reach = math.ceil(max(self._thresholds.values(), default=0) / min(self._lengths))
@@ -59,7 +61,7 @@ class Chain:
         self._first_periods = np.searchsorted(first_steps, stretch.first_steps).tolist()
         periods = np.diff(self._first_periods)
         self._interval_of = np.repeat(np.arange(len(agents)), periods).tolist()
-        jumps = 3 * sum(self.arrivals) + 200 * len(stretch.arrival_rates)
+        jumps = 3 * self._total_arrivals + 200 * len(stretch.arrival_rates)
         self._timetable = Timetable(
             edges=stretch.step_edges[first_steps],
             service_rates=stretch.service_rates[first_steps[:-1]],
@@ -101,10 +103,10 @@ class Chain:
         if stretch.start == "steady":
             load = float(stretch.arrival_rates[0] / stretch.service_rates[0])
             return load == 0 or load < int(self.agents[0])
-        capacity = self.agents @ stretch.integral(stretch.service_rates)
-        if self._timetable.exhaustive:
-            capacity += np.maximum(np.roll(self.agents, 1) - self.agents, 0).sum()
-        return not any(self.arrivals) or sum(self.arrivals) < float(capacity) * (1 - 1e-12)
+        capacity = float(self.agents @ self._calls_per_agent) * (1 - 1e-12)
+        if self._timetable.exhaustive and capacity <= self._total_arrivals:  # leaving agents take calls away
+            capacity += int(np.maximum(np.roll(self.agents, 1) - self.agents, 0).sum())
+        return self._total_arrivals == 0 or self._total_arrivals < capacity
 
     def _repeating_state(self, state: Band) -> Band:
         change = math.inf

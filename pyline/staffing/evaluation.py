@@ -70,9 +70,7 @@ def evaluate_agents(
     else:
         require_markovian(study)
         columns, _ = refined(demand, agents, study, closed)
-    table = {"start": demand.starts(), "arrivals": demand.by_sum(demand.calls), "agents": agents}
-    table["scheduled"] = scheduled(agents, study.shrinkage)
-    table["minutes"] = demand.by_sum(demand.lengths) / units.MINUTE
+    table = plan_columns(demand, agents, study)
     for name in (*study.thresholds, *MEASURES):
         table[name] = columns.get(name, np.full(len(agents), np.nan))
         if f"{name}_ci" in columns:
@@ -87,6 +85,16 @@ def evaluate_agents(
     else:
         result.attrs |= {"evaluation": "exact", "error_bound": float(np.nanmax(columns.get("error", 0.0)))}
     return result
+
+
+def plan_columns(demand: Demand, agents: Ints, study: Study) -> dict[str, Any]:
+    return {
+        "start": demand.starts(),
+        "arrivals": demand.by_sum(demand.calls),
+        "agents": agents,
+        "scheduled": scheduled(agents, study.shrinkage),
+        "minutes": demand.by_sum(demand.lengths) / units.MINUTE,
+    }
 
 
 def require_markovian(study: Study) -> None:

@@ -38,6 +38,7 @@ def plan(
     method: str = "auto",
     risk: Any = None,
     forecast_error: Any = None,
+    evaluate: bool = True,
     executor: Executor | None = None,
     **settings: Any,
 ) -> pd.DataFrame:
@@ -45,7 +46,7 @@ def plan(
 
     The default method gives a plan that meets every target in every interval, and from which no single agent
     can be removed. With `risk`, the plan holds on all but that share of days: the days of `demand`, or those
-    that `forecast_error` describes.
+    that `forecast_error` describes. With `evaluate=False`, the table has only the agents.
 
     >>> demand = Demand.from_counts([100, 140, 90], "15m", first="09:00")
     >>> plan(demand, aht="4m", target="80%/20s")["agents"].tolist()
@@ -64,6 +65,8 @@ def plan(
     elif forecast_error is not None:
         raise InputError("forecast_error changes a plan only together with a risk, as in --risk 10%")
     agents = _agents(demand, study, method, executor)
+    if not evaluate:
+        return pd.DataFrame(evaluation.plan_columns(demand, agents, study))
     evaluator = "simulation" if method == "simulation" else "auto"
     table = evaluation.evaluate_agents(demand, agents, study, evaluator, executor)
     table.attrs = {"method": method} | about | table.attrs

@@ -158,6 +158,9 @@ def read_times(table: Sheet, date_order: str | None) -> tuple[Timeline, set[int]
     days = [stamp.day for stamp in found]
     if dated and not any(days):
         days = _days(table, dated)
+    for column in [] if any(days) else table.find(["date"]):
+        if column not in timed and (text := table.rows[0].cell(column)):
+            raise InputError(f"{table.where(0, column)} must be a date such as 2024-01-31, not {text[:40]!r}")
     numbers, calendar = stamps.read_days(days, table.where, date_order)
     times, lengths, offsets = np.array([(stamp.time or 0, stamp.length, stamp.offset) for stamp in found]).T
     if calendar != "time" and times.max() >= 2 * DAY:

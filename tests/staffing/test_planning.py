@@ -87,7 +87,7 @@ def test_the_exact_plan_holds_where_erlang_c_fails_and_costs_less_than_mol():
 
 def test_erlang_plans_are_the_fewest_agents_by_the_formulas():
     servers = np.arange(1, 60)
-    by_c = staffing.plan(MORNING, method="erlang-c", **CENTRE)
+    by_c = staffing.plan(MORNING, method="erlang-c", evaluate=False, **CENTRE)
     by_b = staffing.plan(MORNING, method="erlang-b", aht="4m", target="blocking=1%")
     for load, c_agents, b_agents in zip(MORNING.calls * 4 / 15, by_c["agents"], by_b["agents"], strict=True):
         level = 1 - erlang_c(servers, load) * np.exp(-np.maximum(servers - load, 0) * 20 / 240)
