@@ -30,10 +30,10 @@ def read_call_log(table: Sheet, timeline: Timeline, length: int, time_unit: str 
     """Count the calls in intervals of `length`, and keep the hours in which the service is open."""
     instants = timeline.clock - timeline.offsets
     order = np.argsort(instants)
-    first = timeline.clock[order[0]]
-    origin = instants[order[0]] - first % DAY % length
-    check_rows((instants.max() - origin) // length)
-    calls = np.bincount((instants - origin) // length).astype(float)
+    origin = instants[order[0]] - timeline.clock[order[0]] % DAY
+    span = instants[order[-1]] - origin + DAY - timeline.clock[order[-1]] % DAY  # whole days
+    check_rows(span // length)
+    calls = np.bincount((instants - origin) // length, minlength=span // length).astype(float)
     rows = np.arange(len(calls))
     starts = origin + rows * length
     offsets = timeline.offsets[order][np.minimum(np.searchsorted(instants[order], starts), len(order) - 1)]
@@ -48,7 +48,13 @@ def read_call_log(table: Sheet, timeline: Timeline, length: int, time_unit: str 
         timeline.calendar, log=log,
     ).with_closed_hours()  # fmt: skip
     notes = (*timeline.notes, _summary(len(order), log))
-    return dataclasses.replace(demand.take(np.flatnonzero(~demand.closed)), notes=notes)
+    # A quiet start or end of one day stays as a row without calls, so that it counts in an average.
+    day, slot = (np.unique(part, return_inverse=True)[1] for part in np.divmod(demand.clock, DAY))
+    is_used = (np.bincount(day, calls)[day] > 0) & (np.bincount(slot, calls)[slot] > 0)
+    is_inside = (np.cumsum(calls) > 0) & (np.cumsum(calls[::-1])[::-1] > 0)
+    return dataclasses.replace(
+        demand.take(np.flatnonzero(is_used | (is_inside & ~demand.closed))), notes=notes
+    )
 
 
 def _estimates(table: Sheet, time_unit: str | None) -> CallLog:

@@ -223,7 +223,8 @@ LOG = (
 
 def test_a_call_log_gives_counts_handle_times_and_patience(saved):
     demand = staffing.read_demand(saved(LOG))
-    assert (demand.calls.tolist(), demand.opens.tolist()) == ([2, 1, 1], [True, False, True])
+    assert (demand.calls.tolist(), demand.opens.tolist()) == ([2, 1, 0, 1], [True, False, True, False])
+    assert demand.averaged().calls.tolist() == [1, 1]
     assert (sorted(demand.log.handle_times), demand.log.patience) == ([120, 240, 360], 100)
     table = staffing.evaluate(demand, 2, patience="log", handle_law="log", replications=5)
     assert (table.attrs["patience"], table.attrs["handle_law"]) == ("100s", "the log's")
