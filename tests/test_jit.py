@@ -11,8 +11,6 @@ OFFSET = {offset}
 def scaled(x):
     return {factor} * x
 """
-    "from pyline.jit import jitable\nOFFSET = {offset}\n@jitable\ndef scaled(x):\n    return {factor} * x\n"
-)
 OUTER = """
 from inner import OFFSET, scaled
 from pyline.jit import kernel
