@@ -21,7 +21,7 @@ _SERIES = tuple(1 / factorial(n) for n in range(11, 1, -1))
 _HALVINGS = 5
 _FORGOTTEN = 40.0  # exp(-40) is lost in rounding
 _CANCELS_ABOVE = 6.0  # where exp(-x) can no longer be had from its complement
-_FUSED = {"contract"}
+_FUSED = {"contract", "reassoc"}
 
 Branches = list[tuple[float, float]]  # the probability and rate of each exponential branch
 _inline = jitable(forceinline=True, fastmath=_FUSED)
@@ -200,8 +200,10 @@ def _step_downstream(
     slow, fast = min(rate, first), max(rate, first)
     per_slow, per_fast, mean_gap = 1 / slow if slow else 0.0, 1 / fast, 1 / rate if rate else inf
     stays_empty, (mean, between, idles) = first / (rate + first), (found[0], found[1], found[2])
+    any_long = False
     for i in range(len(waits)):
         ended, _ = _expired(rate * upstream[i])
+        any_long |= rate * upstream[i] > _CANCELS_ABOVE
         busy, idle = rate / (rate + first) + stays_empty * ended, stays_empty * (1 - ended)
         slow_y, gap = slow * waits[i], (fast - slow) * waits[i] + 1e-300
         (slow_ended, slow_short), (gap_ended, gap_short) = _expired(slow_y), _expired(gap)
@@ -215,7 +217,7 @@ def _step_downstream(
         if_idle += (1 - outlasts_service) * (after_slow - both_ended * per_fast)
         mean[i], idles[i] = busy * if_busy + idle * if_idle, idle
         between[i] = 1 / first + idle * mean_gap
-    for i in range(len(waits)):
+    for i in range(len(waits) if any_long else 0):
         if rate * upstream[i] > _CANCELS_ABOVE:
             idles[i] = stays_empty * exp(-rate * upstream[i])
             between[i] = 1 / first + idles[i] * mean_gap

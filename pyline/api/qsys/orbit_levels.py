@@ -40,7 +40,7 @@ class Levels(NamedTuple):
 def banded_levels(rises: list[Any], retrying: Any, leaving_rate: float, per_job: bool) -> Levels:
     """Take sparse blocks: those that raise the level by 0, 1, ..., and the retrials that lower it."""
     size, unit = retrying.shape[0], abs(rises[0]).max()
-    inner = int(np.append(sum(rises[1:]).nonzero()[0], size - 1).min())
+    inner = int(np.append(sum(rises[2:], rises[1]).nonzero()[0], size - 1).min())
     local, retrying = rises[0][:inner].tocoo(), retrying.tocoo()
     local.eliminate_zeros()
     rows, columns = local.row.astype(np.int64), local.col

@@ -63,12 +63,13 @@ class Waits:
             found += np.exp(beyond - last * np.log(ratio) - (1 - ratio) * events)
         return found
 
-    def _steps(self, state: Floats, rate: float) -> Floats:
-        """Return the state and its next `_BATCH` successors, as rows."""
+    def _steps(self, state: Floats, rate: float, wanted: int) -> Floats:
+        """Return the state and a batch of its successors, as rows."""
         staying, leaving = self._hidden / rate + identity(len(self._hidden)), self._completing / rate
         R = self._queue.R
         if state.size <= _SMALL_STATE:
-            return power_rows(state.ravel(), kron(identity(len(R)), staying) + kron(R.T, leaving), _BATCH + 1)
+            step = kron(identity(len(R)), staying) + kron(R.T, leaving)
+            return power_rows(state.ravel(), step, min(wanted, 4 * _BATCH) + 1)
         states = [state]
         for _ in range(_BATCH):
             states.append(states[-1].dot(staying) + R.dot(states[-1]).dot(leaving))
@@ -81,7 +82,7 @@ class Waits:
         while len(terms) < most and terms[-1] > 1e-290:
             if len(terms) > _MAX_STEPS:
                 raise LimitError("w_points reach too far for service phases of such different speeds")
-            states = self._steps(state, rate)
+            states = self._steps(state, rate, most)
             terms += states[1:].dot(weights).tolist()
             state = states[-1].reshape(state.shape)
             if len(terms) < most and terms[-1] > 1e-290:

@@ -100,7 +100,7 @@ class RetrialChain:
     def _orbit_load(self) -> float:
         """Return what enters a very large orbit over what leaves it, which must be below 1."""
         others, retrying = sum(self.rises[1:], self.rises[0]), self.retrying
-        if self.orbit.leaving_rate or not sum(self.rises[1:]).count_nonzero():
+        if self.orbit.leaving_rate or not any(block.count_nonzero() for block in self.rises[1:]):
             return 0.0
         if self.orbit.per_job and self.orbit.retrial_rate:
             retrying = retrying * (_ENDLESS_ORBIT * abs(others).max() / self.orbit.retrial_rate)
