@@ -14,10 +14,16 @@ IN_OLD_JAR = [
     *(f"qsys_gig1_approx_{name}" for name in ("allencunneen", "heyman", "klb", "kobayashi", "marchal")),
     *("qsys_gigk_approx", "qsys_gigk_approx_kingman"),
 ]
-# The other formulas of a newer jar whose arguments are all numbers.
+# The other formulas of a newer jar that take numbers and arrays, in the order of their Python arguments.
 IN_NEWER_JARS = [
     *("qsys_mmck", "qsys_mm1k_loss", "qsys_mg1k_loss_mgs", "qsys_gg1", "qsys_mmk_qed", "qsys_gig1_lbnd"),
     *("qsys_gig1_approx_myskja", "qsys_gigk_approx_cosmetatos", "qsys_gig1_rqt", "qsys_gigk_rqt"),
+    *("qsys_gigk_approx_whitt", "qsys_gig1_approx_kimura", "qsys_erlanga", "qsys_mginf"),
+]
+TAKE_SQUARES = ("qsys_gig1_approx_myskja", "qsys_gigk_approx_cosmetatos")
+RECORD_FIELDS = [
+    *("W", "rho", "meanQueueLength", "meanWaitingTime", "meanSojournTime", "throughput", "utilization"),
+    *("lossProbability", "probLoss", "probNoWait", "probAbandon", "meanWait", "meanWaitServed"),
 ]
 WRONG_FIELDS = {"qsys_gig1_approx_marchal": ("W", "rho"), "qsys_gig1_approx_kobayashi": ("W",)}
 WRONG_IN_OLD_JAR = WRONG_FIELDS | {"qsys_gig1_ubnd_kingman": ("W", "rho")}
@@ -34,13 +40,22 @@ def their_method(jar, name):
     )
 
 
+def operator(jar, function):
+    """Wrap a numpy function as a Java `DoubleUnaryOperator`."""
+    return jar.java.util.function.DoubleUnaryOperator @ (lambda x: float(function(float(x))))
+
+
 def our_method(name):
     return getattr(getattr(java_names, name.capitalize()), name)
 
 
 def java_arguments(name, seed):
-    """The catalogue's arguments in order, with the 12 servers at most that the old jar can handle."""
+    """The catalogue's arguments for Java, with the 12 servers at most that the old jar can handle."""
     arguments = CATALOGUE[name].arguments(seed)
+    if name == "qsys_mginf":
+        return [arguments["lambda_val"], arguments["mu"], 1.0, arguments["k"]]
+    if name in TAKE_SQUARES:
+        arguments |= {key: arguments[key] ** 2 for key in ("ca", "cs")}
     if arguments.get("k", 0) > 12:
         arguments |= {"lambda_val": arguments["lambda_val"] * 12 / arguments["k"], "k": 12}
     return [arguments[key] for key in inspect.signature(getattr(qsys, name)).parameters if key in arguments]
@@ -50,10 +65,8 @@ def fields_of(result):
     """The numbers in a Java result or in ours."""
     if hasattr(result, "keySet"):
         return {str(key): float(result.get(key)) for key in result.keySet()}
-    if hasattr(result, "__len__"):
-        return dict(enumerate(map(float, result)))
-    names = ("W", "rho", "meanQueueLength", "meanWaitingTime", "throughput", "lossProbability")
-    return {name: float(getattr(result, name)) for name in names if hasattr(result, name)}
+    named = {name: float(getattr(result, name)) for name in RECORD_FIELDS if hasattr(result, name)}
+    return named or dict(enumerate(map(float, result)))
 
 
 @functools.cache

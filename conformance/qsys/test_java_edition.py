@@ -37,24 +37,46 @@ def test_known_differences_from_the_old_jar(jar, id):
         assert np.allclose(theirs, JAR_FAULTS[id].line_value, rtol=1e-3, equal_nan=True)
 
 
-def test_agrees_with_the_further_formulas_of_a_newer_jar(jar):
-    live = java_calls.newer_class(jar, "qsys_mtgs0_mol")
-    if live is None:
+@pytest.fixture(scope="module")
+def live(jar):
+    """The class Qsys_mtgs0_mol of a newer jar."""
+    found = java_calls.newer_class(jar, "qsys_mtgs0_mol")
+    if found is None:
         pytest.skip("this jar predates Qsys_mtgs0_mol; set LINE_JLINE_JAR to a newer one to call it live")
-    for name in filter(lambda name: their_method(jar, name), IN_NEWER_JARS):
-        assert max(java_calls.against_jar(jar, name).values()) <= 1e-9, name
+    return found
+
+
+def test_agrees_with_the_further_formulas_of_a_newer_jar(jar, live):
+    worst = {name: java_calls.against_jar(jar, name) for name in IN_NEWER_JARS if their_method(jar, name)}
+    assert "qsys_mmk_qed" in worst
+    assert {name: errors for name, errors in worst.items() if max(errors.values()) > 1e-9} == {}
+
+
+def test_agrees_with_the_modified_offered_load_of_a_newer_jar(jar, live):
     for s, a, *_ in RECORDED["erlang"]["rows"]:
         assert Qsys_mtgs0_mol.erlangB(s, a) == pytest.approx(live.erlangB(s, a), rel=1e-12, abs=1e-300)
         assert Qsys_mtgs0_mol.erlangC(s, a) == pytest.approx(live.erlangC(s, a), rel=1e-12, abs=1e-300)
     for case in CASES.values():
         rate, ccdf, mean, s, times, start, delay = mol_arguments(case)
         if case["maxRelErrOfferedLoad"] <= 1e-8:
-            laws = (lambda x, f=f: float(f(x)) for f in (rate, ccdf))
-            theirs = live.qsys_mtgs0_mol(*laws, mean, s, np.array(times[-2:]), start, delay)
+            laws = (java_calls.operator(jar, function) for function in (rate, ccdf))
+            theirs = live.qsys_mtgs0_mol(*laws, mean, s, jar.jpype.JDouble[:](times[-2:]), start, delay)
             ours = Qsys_mtgs0_mol.qsys_mtgs0_mol(rate, ccdf, mean, s, times[-2:], start, delay)
             assert_agrees(
                 "live-mol", "recorded-3.1", ours, {key: list(theirs[key]) for key in ours}, 1e-6, 1e-12
             )
+
+
+@pytest.mark.parametrize("name", IN_NEWER_JARS)
+def test_the_calls_for_a_newer_jar_suit_our_classes(name):
+    fields = java_calls.fields_of(our_method(name)(*java_calls.java_arguments(name, 0)))
+    assert len(fields) >= 2 and np.isfinite(list(fields.values())).all()
+
+
+def test_the_cases_for_a_newer_jar_can_be_called_from_java(jar):
+    for rate, ccdf, *_ in map(mol_arguments, CASES.values()):
+        chained = java_calls.operator(jar, ccdf).andThen(java_calls.operator(jar, rate))
+        assert chained.applyAsDouble(0.5) == pytest.approx(rate(ccdf(0.5)))
 
 
 def test_java_operators_and_arrays_are_accepted(jar):

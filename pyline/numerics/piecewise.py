@@ -122,8 +122,12 @@ def fit(
     allowed: Callable[[Panels], Floats],
     what: str,
     cells: Floats | None = None,
+    finer_cells: Callable[[], Floats] | None = None,
 ) -> Piecewise:
-    """Approximate a function within `allowed`. Probing between the edges of `cells` finds narrow pulses."""
+    """Approximate a function within `allowed`. Probing between the edges of `cells` finds narrow pulses.
+
+    Where there is one pulse there may be more, so the first find brings in the `finer_cells`.
+    """
     for _ in range(20):
         panels = refine(function, sample(function, edges[:-1], edges[1:]), allowed, what)
         panels = panels.take(np.argsort(panels.low))
@@ -136,6 +140,8 @@ def fit(
         if not found.size:
             return fitted
         edges = np.union1d(steps.edges, found)
+        if finer_cells is not None:
+            cells, finer_cells = np.append(cells, finer_cells()), None
     raise ToleranceError(f"{what} has more narrow pulses than can be resolved")
 
 

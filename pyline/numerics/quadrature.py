@@ -124,7 +124,8 @@ def _split(function: Function, panels: Panels) -> Panels:
     slow = panels.error > 1e-2 * earlier_terms
     if slow.any():
         rises = np.diff(panels.values.real)
-        slow &= (rises[..., 1:] * rises[..., :-1] < -(panels.error[..., None] ** 2)).sum(axis=-1) < 3
+        ways = np.sign(rises) * (np.abs(rises) > panels.error[..., None])
+        slow &= (ways[..., 1:] * ways[..., :-1] < 0).sum(axis=-1) < 3
     slow = slow.reshape(-1, middle.size).any(axis=0)
     if slow.any():
         cut[slow] = _breaks(function, panels.take(slow))

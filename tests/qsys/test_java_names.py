@@ -39,6 +39,7 @@ def test_a_method_gives_the_python_result(name):
     in_order = [arguments.get(parameter.name, parameter.default) for parameter in parameters[: last + 1]]
     in_order += [arguments["wPoints"]] if name == "qsys_erlanga" else []
     result = getattr(getattr(java, name.capitalize()), name)(*in_order)
+    result = result._asdict() if hasattr(result, "_asdict") else result
     ours = {
         key(field): value
         for field, value in flatten(vars(result) if isinstance(result, Record) else result).items()
@@ -122,6 +123,21 @@ def test_matrices_in_and_out():
     assert java.Qsys_mg1_ps.qsys_mg1_ps(
         0.5, [1.0], [[-1.0]], [1.0], None, None, 41
     ).meanCond == pytest.approx([2])
+
+
+def test_the_short_and_long_forms_of_mapmap1():
+    service = [Matrix([[-1]]), Matrix([[1]])]
+    assert java.Qsys_mapmap1.qsys_mapmap1(POISSON, service).meanQueueLength == pytest.approx(1)
+    result = java.Qsys_mapmap1.qsys_mapmap1(*POISSON, *service, 2, 3, 4)
+    assert result.queueLengthMoments == pytest.approx([1, 3])
+    assert result.queueLengthDist.tolist() == pytest.approx([0.5, 0.25, 0.125])
+    assert result.sojournTimeMoments == pytest.approx([2, 8, 48, 384])
+
+
+def test_the_longest_forms_of_the_retrial_queue():
+    retrial = java.Qsys_bmapphnn_retrial.qsys_bmapphnn_retrial
+    model = POISSON, Matrix([[1]]), Matrix([[-1]]), 1, 1.0, 0.0, 0.0, [1], -1, 1e-10, False, 1e-12, 2e5, 5000
+    assert [retrial(*model, *policy).L_orbit for policy in ([], [1], [2])] == pytest.approx([1, 1, 2.5])
 
 
 def test_the_retrial_queue():

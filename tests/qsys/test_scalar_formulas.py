@@ -157,3 +157,25 @@ def test_formulas_agree_with_the_simulator():
     ):
         simulated = ggk.simulate(arrivals, sizes, servers=servers).completion - arrivals
         assert simulated.mean() == pytest.approx(expected["W"], rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "servers", [10.0, np.float64(10), np.float32(10), np.int32(10), np.array(10.0), [10.0]]
+)
+def test_a_whole_number_of_servers_may_have_any_type(servers):
+    for formula in (qsys.erlang_b, qsys.erlang_c):
+        assert formula(servers, np.float32(8)) == pytest.approx(formula(10, 8.0), rel=1e-14)
+
+
+@pytest.mark.parametrize("places", [0, 1, 24, 1000])
+def test_a_sweep_of_finite_buffers_gives_what_single_calls_give(places):
+    loads = [0, 1e-9, 0.7, 1 - 1e-12, 1, 1.5, 1e9]
+    single = [qsys.qsys_mm1k_loss(load, 1, places)[0] for load in loads]
+    assert qsys.qsys_mm1k_loss(loads, 1, places)[0] == pytest.approx(single, rel=1e-12, abs=1e-300)
+
+
+def test_waits_behind_a_million_impatient_jobs_follow_the_fluid_limit():
+    head = np.log(2) / 1e-4  # half of the arrivals stay so long
+    result = qsys.qsys_erlanga(200, 1, 1e-4, 100, wPoints=[head / 2, head, 1.02 * head])
+    assert result["cdfWaitServed"] == pytest.approx([0, 0.5, 1], abs=1e-3)
+    assert result["cdfWaitAbandon"][0] == pytest.approx(2 - 2**0.5, rel=1e-9)

@@ -70,6 +70,40 @@ def test_a_narrow_pulse_is_found_in_any_unit(begins, power):
     assert found == pytest.approx([10 + 1000 * math.exp(begins - 5) * math.expm1(0.05)], rel=1e-9)
 
 
+@pytest.mark.parametrize("mean", [4, 240])
+@pytest.mark.parametrize("origin", [0, 2.9e7])
+@pytest.mark.parametrize("number", [float, np.asarray], ids=["scalar", "array"])
+def test_a_lone_minute_in_a_day_is_found(mean, origin, number):
+    def rate(t):
+        return 2 + 48 * ((origin + 613 <= number(t)) & (t < origin + 614))
+
+    found = load(rate, lambda x: (1 + 2 * x / mean) ** -1.5, mean, [origin + 1440])
+    stayed = (1 + 2 * 826 / mean) ** -0.5 - (1 + 2 * 827 / mean) ** -0.5
+    assert found == pytest.approx([mean * (2 + 48 * stayed)], rel=1e-10)
+
+
+@pytest.mark.parametrize(("days", "start"), [(math.inf, -math.inf), (100, -144_000)])
+def test_a_daily_minute_counts_however_old_under_a_heavy_tail(days, start):
+    def stayed(age):  # the sum of (1 + (age + 1440 k) / 360)^-1.5 over the days k
+        first = (360 + age) / 1440
+        return float(mpmath.zeta(1.5, first) - (mpmath.zeta(1.5, first + days) if days < math.inf else 0)) / 8
+
+    found = load(lambda t: 1.0 * (t % 1440 // 1 == 613), lambda x: (1 + x / 360) ** -2.5, 240, [0], start)
+    assert found == pytest.approx([240 * (stayed(826) - stayed(827))], rel=1e-8)
+
+
+def test_the_load_long_after_closing_is_right_in_its_own_digits():
+    times = np.array([0, 480, 1020, 1100, 1440, 3000])
+    found = load(lambda t: 50.0 * ((t >= 480) & (t < 1020)), lambda x: math.exp(-x / 4), 4, times)
+    assert found == pytest.approx(200 * np.exp((1020 - times) / 4) * (times > 480), rel=1e-9, abs=0)
+
+
+def test_the_load_long_before_a_smooth_peak_is_right_in_its_own_digits():
+    times = np.array([-12.0, -5, 0, 60])
+    expected = [math.sqrt(math.pi) / 2 * math.exp(0.25 - t) * math.erfc(0.5 - t) for t in times]
+    assert load(lambda t: np.exp(-t * t), decay, 1, times) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
 @pytest.mark.parametrize("law", [Exp(5), Det(0.3), Lognormal(-2, 0.5), Replayer([0.1, 0.25, 0.7])], ids=repr)
 @pytest.mark.parametrize(("start", "cyclic"), [(-math.inf, True), (-math.inf, False), (2.1, True)])
 def test_structure_gives_what_plain_functions_give(law, start, cyclic):

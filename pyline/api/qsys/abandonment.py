@@ -5,7 +5,7 @@ While i stages are left, the next ends at the rate s mu + `ahead[i]`, the abando
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from math import inf, log, nan
+from math import expm1, inf, log, nan
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from pyline import checks
 from pyline.checks import Floats
 from pyline.errors import InputError, LimitError, UnstableError
+from pyline.lazy import special
 from pyline.numerics import birth_death
 from pyline.numerics.functions import survival, vectorised
 from pyline.numerics.laplace import invert
@@ -71,6 +72,23 @@ def _stage_sums(ahead: Floats, capacity: float) -> Floats:
     )
 
 
+def _stages_over(counts: Floats, rate: float, theta: float, time: float) -> Floats:
+    """For consecutive `counts` k, the chance that stages of rates rate + i theta, i < k, are over in `time`.
+
+    The number that are over is negative binomial. Its terms follow from their ratios and their sum.
+    """
+    span, inner = -expm1(-theta * time) / theta if theta else time, counts[:-1]
+    if theta > 1e-30 * rate:
+        first, last = special.betainc(counts[[0, -1]], rate / theta, min(theta * span, 1))
+    else:
+        first, last = special.gammainc(counts[[0, -1]], rate * time)
+    if first == last:
+        return np.full(counts.size, last)
+    logs = np.log((rate + (inner - 1) * theta) * span / inner).cumsum()
+    tails = np.exp(logs - logs.max())[::-1].cumsum()[::-1]
+    return np.append(last + tails * ((first - last) / tails[0]), last)
+
+
 class _Line:
     """The fate of a job that has to wait. `totals[k]` is the abandonment rate of a queue of k."""
 
@@ -107,19 +125,22 @@ class _Line:
     def _transforms(self, z: Any) -> tuple[Any, Any]:
         """E[exp(-zW); served] and E[exp(-zW); abandons]."""
         served = abandons = 0 * z
-        if self.theta >= 0:
-            product, rows = np.ones((1, z.size)), max(_BLOCK // z.size, 1)
-            for start in range(0, self.places.size, rows):
-                rates = self.capacity + self.totals[self.places[start : start + rows], None]
-                product = product[-1] * (rates / (rates + z)).cumprod(axis=0)
-                served = served + self.capacity * self.weights[start : start + rows] @ product
-            return served, self.theta / (self.theta + z) * (1 - served)
         for place, weight in zip(self.places, self.weights, strict=True):
             rates = self.capacity + self.totals[place] - self.totals[:place, None]
             product = (rates / (rates + z)).cumprod(axis=0)
             served = served + weight * self.capacity * product[-1]
             abandons = abandons + weight * np.diff(self.totals[: place + 1]) @ product
         return served, abandons
+
+    def _with_exponential_patience(self, time: float) -> tuple[float, float]:
+        """P(W <= time; served) and P(W <= time; abandons)."""
+        capacity, theta = self.capacity, self.theta
+        likely = slice(np.argmax(self.weights > 1e-20 * self.weights.max()), None)
+        places, weights = self.places[likely].astype(float), self.weights[likely]
+        served = capacity * weights @ _stages_over(places, capacity + theta, theta, time)
+        offered = _stages_over(np.append(places, places[-1] + 1), capacity, theta, time)
+        left_early = -expm1(-theta * time) * (capacity + theta * places) * (1 - offered[:-1])
+        return served, weights @ (left_early + theta * places * offered[1:])
 
     def distributions(self, times: Floats, terms: int) -> Floats:
         """P(W <= t) of a job that waits and is served, and of one that abandons."""
@@ -128,6 +149,9 @@ class _Line:
         def transform(z: Any) -> Any:
             return (np.array(self._transforms(z.ravel())) / shares).reshape(2, *z.shape) / z
 
+        if self.theta >= 0:
+            chances = np.array([self._with_exponential_patience(time) for time in times.tolist()])
+            return (chances.T / shares).clip(0, 1)
         result = np.zeros((2, times.size))
         if times.any():
             capped = np.minimum(times[times > 0], 40 * self.sums[0].max())  # every wait is over by then
@@ -188,7 +212,7 @@ def qsys_mgisrgi_whitt(
     `isExponentialPatience` and `patienceRate` (NaN if not exponential).
 
     An infinite room is cut to `numWaitingSpaces`, where the chance falls to `tol` of its peak; for general
-    patience, that must be within `maxQueue`. Any `invMethod` gives Euler inversion from `invN` terms on.
+    patience, that must be within `maxQueue`. There, any `invMethod` is Euler's, from `invN` terms on.
 
     >>> qsys_mgisrgi_whitt(102, 1, 100, 200, lambda t: 4 * t / (1 + 2 * t))["probAbandon"]
     0.0381

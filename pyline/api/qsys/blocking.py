@@ -16,6 +16,16 @@ def _last_geometric_share(rho: Values, places: Values) -> Values:
     return slack / (slack + expm1(-places * log(rho)))
 
 
+def _geometric_sum(ratio: Values, terms: int) -> Values:
+    """Return 1 + ratio + ..., by doubling the number of terms. On arrays this beats log and exp."""
+    total, power = 1.0, ratio
+    for digit in f"{terms:b}"[1:]:
+        total, power = total * (1.0 + power), power * power
+        if digit == "1":
+            total, power = total + power, power * ratio
+    return total
+
+
 @closed_form_with(K=lambda name, value: count(name, value, 0))
 def qsys_mm1k_loss(lambda_val: Values, mu: Values, K: Values) -> tuple[Values, Values]:
     """The M/M/1 queue with room for `K` jobs in all: (share of arrivals lost, offered load).
@@ -26,6 +36,8 @@ def qsys_mm1k_loss(lambda_val: Values, mu: Values, K: Values) -> tuple[Values, V
     (0.2500000000, 1.0)
     """
     rho = lambda_val / mu
+    if type(K) is float and type(rho) is not float:
+        return 1.0 / _geometric_sum(mu / lambda_val, int(K) + 1), rho
     return _last_geometric_share(rho, K), rho
 
 

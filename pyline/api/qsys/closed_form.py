@@ -14,9 +14,15 @@ Check = Callable[[str, Any], Any]
 _BLOCK = 16384  # entries that are worked on at once, to stay in the cache
 _CHECKS: dict[str, Check] = {"mu": positive, "q0": positive, "qa": positive, "beta": finite}
 _CHECKS |= dict.fromkeys(("k", "K", "s"), count)
+_ORDINARY = {
+    "float": "type({0}) is float and 0.0 < {0} < 1e308",
+    "int": "type({0}) is int and 0 < {0} < 10**9",
+}
 # Written out for each signature, as dataclasses do it: a loop over the arguments would double a call's time.
 _WRAPPER = """
 def checked({names}):
+    if {all_ordinary}:
+        return formula({as_floats})
     {checks}
     return over_arrays({names}) if {any_array} else formula({names})
 """
@@ -48,14 +54,17 @@ def closed_form_with(**special: Check) -> Callable[[F], F]:
 
     def decorate(formula: F) -> F:
         names = formula.__code__.co_varnames[: formula.__code__.co_argcount]
+        checks = {name: (_CHECKS | special).get(name, nonnegative) for name in names}
+        kinds = {name: "int" if _CHECKS.get(name) is count else "float" for name in names}
+        ordinary = " and ".join(_ORDINARY[kinds[name]].format(name) for name in names)
         source = _WRAPPER.format(
+            all_ordinary=ordinary if special.keys() <= _CHECKS.keys() else False,
+            as_floats=", ".join(f"{name} + 0.0" if kinds[name] == "int" else name for name in names),
             names=", ".join(names),
             checks="; ".join(f"{name} = check_{name}({name!r}, {name})" for name in names),
             any_array=" or ".join(f"type({name}) is ndarray" for name in names),
         )
-        scope: dict[str, Any] = {
-            f"check_{name}": (_CHECKS | special).get(name, nonnegative) for name in names
-        }
+        scope: dict[str, Any] = {f"check_{name}": check for name, check in checks.items()}
         scope |= {
             "formula": formula,
             "over_arrays": functools.partial(_over_arrays, formula, names),

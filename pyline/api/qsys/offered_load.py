@@ -6,6 +6,7 @@ The rate and the service law are each resolved once, into piecewise polynomials,
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from math import inf
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,8 @@ _NEAR = 32  # times that are closer than this many mean service times share thei
 _NEGLIGIBLE = 1e-15  # of the load, for the arrivals that are older than the horizon
 _SMALL = 1e-4  # of the peak: a smaller load is worked out again, with more care
 _DEEP = 1024  # mean service times over which any arrival may make up a small load
-_FINENESS = 4096  # probes for pulses are (4 ES + age) / _FINENESS apart
+_FINENESS = 1024  # probes for pulses in the latest mean service time
+_EVEN_REACH = 1 << 17  # mean service times that are searched evenly once a pulse is found
 _MAX_PROBES = {True: 1 << 24, False: 1 << 21}  # by whether the rate takes arrays
 _FAR, _SPARSE = np.log(2500), 64  # beyond 10,000 ES, probes are so much sparser
 _SCATTERED = np.array([0.55, 0.66, 0.83, 0.97]) ** 1.01  # shares of an age, in step with no period
@@ -152,7 +154,7 @@ class _Load:
         return self._share_beyond[np.searchsorted(self.law.edges[1:], ages, "right")]
 
     def solve(self) -> Floats:
-        if self.horizon > 8 * _NEAR * self.mean and self.start == -inf and self._never_settles():
+        if self._oldest_that_matters > _DEEP * self.mean and self.start == -inf and self._never_settles():
             averaged = self._with_averaged_past()
             if averaged is not None:
                 return averaged
@@ -177,29 +179,32 @@ class _Load:
             share = np.where(age >= horizon * (1 - 1e-9), 0.0, 1.0 if evenly else self.share_beyond(age))
             size = np.abs(panels.values).max(axis=1)
             floor = (1e-5 if self.deep else 1e-2) * (size * share).max() + 1e-290
-            error = TOLERANCE * (size * np.minimum(1e4 * share, 1) ** 0.5 + floor) / (share + 1e-200)
-            error[share == 0] = inf
+            with np.errstate(over="ignore", divide="ignore"):
+                error = TOLERANCE * (size * np.minimum(1e4 * share, 1) ** 0.5 + floor) / share
             return np.where(share == 1, _even_where_steep(panels, error), error) if self.deep else error
 
-        cells = None if self.breaks.size or evenly else self._cells(min(horizon, self._oldest_that_matters))
-        rate = fit(self.rate, edges, allowed, self.rate.name, cells)
+        oldest, most = min(horizon, self._oldest_that_matters), _MAX_PROBES[self.rate.takes_arrays]
+        reach = min(oldest, times[-1] - self.start, _EVEN_REACH * self.mean)
+        cells = None if self.breaks.size else self._cells(times, oldest, 4 * self.mean, most)
+        finer_cells = partial(self._cells, times, reach, reach, most // 8)
+        rate = fit(self.rate, edges, allowed, self.rate.name, cells, finer_cells)
         recent = rate.coefficients[0, rate.edges[1:] > self.times[0] - _DEEP * self.mean]
         self.peak = self.mean * np.abs(recent).max(initial=0)
         return rate
 
-    def _cells(self, oldest: float) -> Floats:
-        """Cut the past of each time into cells to search for pulses, whose widths grow with age."""
-        gaps = np.minimum(self.times - np.append(self.start, self.times[:-1]), oldest)
-        logs = np.log1p(gaps / (4 * self.mean))
+    def _cells(self, times: Floats, oldest: float, scale: float, most: int) -> Floats:
+        """Cut the past of each time into cells to search for pulses, with widths that grow as scale + age."""
+        gaps = np.minimum(times - np.append(self.start, times[:-1]), oldest)
+        logs = np.log1p(gaps / scale)
         efforts = np.minimum(logs, _FAR + (logs - _FAR) / _SPARSE)
         ends = efforts.cumsum()
-        step = PROBES / min(_FINENESS, max(_MAX_PROBES[self.rate.takes_arrays] / ends[-1], 128))
+        step = PROBES / min(_FINENESS * scale / self.mean, max(most / ends[-1], PROBES))
         along = np.arange(step, ends[-1], step)
         owner = np.searchsorted(ends[:-1], along)
         left = ends[owner] - along
-        ages = 4 * self.mean * np.expm1(np.maximum(left, _FAR + (left - _FAR) * _SPARSE))
+        ages = scale * np.expm1(np.maximum(left, _FAR + (left - _FAR) * _SPARSE))
         wide = np.flatnonzero(efforts > step)
-        return np.concatenate([self.times[owner] - ages, (self.times - gaps)[wide], self.times[wide - 1]])
+        return np.concatenate([times[owner] - ages, (times - gaps)[wide], times[wide - 1]])
 
     def _at_times(self, rate: Piecewise, law: Piecewise) -> Floats:
         """Convolve at every time or, where the result is smooth and the times are many, interpolate it."""
@@ -231,10 +236,13 @@ class _Load:
         return result
 
     def _never_settles(self) -> bool:
-        """Whether the rate still oscillates at the greatest ages that matter, as a periodic one does."""
-        edges = self.times[0] - self._oldest_that_matters * np.geomspace(0.5, 0.125, 17)
-        panels = sample(self.rate, edges[:-1], edges[1:])
-        return (panels.error > 1e-6 * np.abs(panels.values).max()).mean() > 0.4
+        """Whether the rate still swings or pulses in the remote past, as a periodic one does."""
+        oldest = min(self._oldest_that_matters, 1e7 * self.mean)
+        for count in (1 << 8, 1 << 15):  # a few samples tell most waves
+            rates = self.rate(self.times[0] - oldest * (0.125 + np.linspace(0.1, 0.6, count) ** 2))
+            if np.count_nonzero(np.abs(np.diff(rates, 2)) > 1e-3 * np.abs(rates).max() / count**0.5) > 8:
+                return True
+        return False
 
     def _with_averaged_past(self) -> Floats | None:
         """Fade the law out smoothly, and let the rest of its mass meet the long-run mean of the rate.
@@ -265,6 +273,8 @@ class _Load:
             ends = self.times[0] - ages[:count]
             rate = self._fit_rate(ends[::-1], window, evenly=True)
             means = convolve(rate, [bell], ends)[0] / bell.integrals().sum()
+            if count == ages.size and rate.coefficients.size == 1:  # the windows fell between the pulses
+                return None
             rounding = abs(means[0]) * np.spacing(np.abs(ends)) * rate.edges.size / window
             if np.maximum(np.abs(means - means[0]) - rounding, 0) @ shares[:count] > 100 * TOLERANCE * abs(
                 means[0]

@@ -100,8 +100,8 @@ def qsys_mtginf(
     `arrivalRate`, `departureRate` and `offeredLoadPSA` (rate times ES). With the second moment `ES2` come
     `meanLag`, by which the load trails the rate, and `lagApproximation`, the PSA load delayed by as much.
 
-    The load is within 1e-8 of itself plus 1e-12 of the peak load, or the call raises. A function can only be
-    sampled: give pulses narrower than ES/20, or than 1% of their age, as an `NHPP`. LINE's grid settings
+    The load is within 1e-8 of itself, or the call raises. A function can only be sampled, so give pulses
+    narrower than ES/1000 + age/4000 as an `NHPP`; docs/formulas.md has the details. LINE's grid settings
     `tol`, `panels` and `maxAge`, and `servicePdf`, are accepted but not needed.
 
     >>> qsys_mtginf(lambda t: 90.0, lambda x: np.exp(-x), 1.0, [1.0], startTime=0)["meanNumber"]

@@ -5,6 +5,8 @@ returns (W, rhohat): the mean time in the system, and L / (1 + L), the load of a
 as many jobs. An unstable queue gives (inf, 1).
 """
 
+from math import inf
+
 from pyline.api.qsys.closed_form import closed_form
 from pyline.api.qsys.erlang import blocking, delay_from_blocking
 from pyline.numerics.elementwise import (
@@ -21,6 +23,7 @@ from pyline.numerics.elementwise import (
     require,
     sqrt,
     where,
+    whole_power,
 )
 
 Pair = tuple[Values, Values]
@@ -225,7 +228,8 @@ def qsys_gig1_lbnd(lambda_val: Values, mu: Values, ca: Values, cs: Values) -> Pa
     >>> qsys_gig1_lbnd(1, 2, 1, 1)
     (0.5, 0.333333)
     """
-    return _result(lambda_val / mu, mu, 0.0, mu - lambda_val)
+    stable = lambda_val < mu
+    return where(stable, 1.0 / mu, inf), where(stable, lambda_val / (lambda_val + mu), 1.0)
 
 
 def gm1_idle_chance(rho: Values, ca2: Values) -> Values:
@@ -298,7 +302,7 @@ def qsys_gigk_approx(lambda_val: Values, mu: Values, ca: Values, cs: Values, k: 
     """
     load = lambda_val / mu
     rho = minimum(load / k, 1.0)
-    power = exp(k * log(rho))
+    power = whole_power(rho, k)
     delayed = where(rho > 0.7, 0.5 * (power + rho), sqrt(power * rho))
     return _result(load, mu, 0.5 * (ca * ca + cs * cs) * delayed, k - load)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pyline.api import qsys
+from pyline.api.qsys.map_single import correlated_service
 from pyline.jline.api.qsys.forwarding import Method, forward, optional, record_of
 from pyline.jline.values import HashMap, Matrix, Record, from_java
 from pyline.spelling import camel_case
@@ -45,6 +46,14 @@ def _mapm1(D0: Any, D1: Any, mu: float, maxNumComp: int | None = None) -> Record
     return _mapmc(D0, D1, mu, 1, None, maxNumComp)
 
 
+def _mapmap1(*args: Any) -> Record:
+    """Takes two cells, or four matrices and optionally the three counts of `qsys_mapph1`."""
+    values = [from_java(arg) for arg in args]
+    if len(values) == 2:
+        values = [*values[0][:2], *values[1][:2]]
+    return _record(correlated_service(*values))
+
+
 def _bmapm1(
     D: Any,
     mu: float,
@@ -70,14 +79,20 @@ def _retrial(
     maxLevel: int = -1,
     tolerance: float = 1e-10,
     verbose: bool = False,
+    *further: float,
 ) -> Record:
     blocks = from_java(D)
+    if len(further) not in (0, 3, 4):
+        raise TypeError(
+            "after verbose come tailTolerance, maxDim, maxBlockSize and, if wanted, retrialPolicy"
+        )
+    options = dict(zip(("TailTolerance", "MaxDim", "MaxBlockSize", "RetrialPolicy"), further, strict=False))
     result = qsys.qsys_bmapphnn_retrial(
         {f"D{k}": block for k, block in enumerate(blocks)},
         {"beta": from_java(beta), "S": from_java(S)},
         N,
         {"alpha": alpha, "gamma": gamma, "p": p, "R": from_java(R)},
-        {"MaxLevel": maxLevel, "Tolerance": tolerance, "Verbose": verbose},
+        {"MaxLevel": maxLevel, "Tolerance": tolerance, "Verbose": verbose} | options,
     )
     kept = {
         name: getattr(result, name) for name in ("L_orbit", "N_server", "P_idle", "P_empty_orbit", "analyzer")
@@ -104,7 +119,7 @@ METHODS: dict[str, Method] = {
         lambda pair: Record({"W": Matrix(pair[0]), "rho": pair[1]}),
         "mg1_prio mg1_srpt mg1_fb mg1_lrpt mg1_psjf mg1_setf",
     ),
-    **_table(_record, "phph1 mapph1 mapmap1 mapg1 mapphc mmapgk1 mapg1k mmapg1k mapg1k_perflow"),
+    **_table(_record, "phph1 mapph1 mapg1 mapphc mmapgk1 mapg1k mmapg1k mapg1k_perflow"),
     **_table(_record, "dmc mdc_crommelin phmc mg1_ps"),
     **_table(_record, "mm1_lindley hh1_lindley mm1_tandem_lindley tandem_lindley tandem_ub_ciucu is_retrial"),
     **_table(record_of("W", "W2", "alpha"), "mm1_ps"),
@@ -116,6 +131,7 @@ METHODS: dict[str, Method] = {
     "mapm1": _from_cell(_mapm1),
     "mapmc": _from_cell(_mapmc),
     "phm1": lambda alpha, T, mu, tol=None, maxIter=None: _phm1(alpha, T, mu),
+    "mapmap1": _mapmap1,
     "bmapm1": _bmapm1,
     "bmapphnn_retrial": _retrial,
 }
@@ -124,6 +140,11 @@ METHODS: dict[str, Method] = {
 OTHER_MEMBERS: dict[str, dict[str, Any]] = {
     "Qsys_mapmc": {
         "qsys_phmc": lambda alpha, T, mu, c: _mapmc(*qsys.ph_to_map(from_java(alpha), from_java(T)), mu, c)
+    },
+    "Qsys_bmapphnn_retrial": {
+        "DEFAULT_TAIL_TOLERANCE": 1e-6,
+        "DEFAULT_MAX_DIM": 2e5,
+        "DEFAULT_MAX_BLOCK_SIZE": 5000,
     },
     "QsysLindleyMoment": {
         "moment": lambda arrivals, mu, Wn, m: qsys.qsys_lindley_moment(arrivals, mu, [Wn], m).item()

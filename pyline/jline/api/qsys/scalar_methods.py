@@ -1,8 +1,9 @@
 """The Java methods that take numbers and functions."""
 
 from collections.abc import Callable
+from functools import partial
 from math import nan, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,18 @@ from pyline.jline.values import HashMap, Record, from_java
 _REGIMES = {"underloaded": 0.0, "overloaded": 1.0}
 
 
-def _ret(pair: tuple[float, float]) -> Record:
-    return Record({"W": pair[0], "rho": pair[1]})
+class Ret(NamedTuple):
+    """Java's `Ret.qsys`."""
+
+    W: float
+    rho: float
 
 
-def _ret_of_means(means: dict[str, float]) -> Record:
-    return Record({"W": means["W"], "rho": means["rho"]})
+_ret: Method = partial(tuple.__new__, Ret)  # from a pair, at a third of the constructor's cost
+
+
+def _ret_of_means(means: dict[str, float]) -> Ret:
+    return _ret((means["W"], means["rho"]))
 
 
 def _doubles(result: dict[str, Any]) -> HashMap:
@@ -67,7 +74,7 @@ def _infinite_servers(arrivals: float, mu: float, cv2: float = 1.0, k: int | Non
 
 
 def _batches(mode: str | None) -> Method:
-    def method(arrivals: float, mu: float, first: Any, second: Any) -> Record:
+    def method(arrivals: float, mu: float, first: Any, second: Any) -> Ret:
         response, _, busy, _ = qsys.qsys_mxm1(arrivals, mu, from_java(first), from_java(second), mode)
         return _ret((response, busy))
 
