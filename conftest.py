@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
@@ -15,3 +16,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _verbosity_is_restored(monkeypatch):
+    """Examples may call GlobalConstants.set_verbose, which holds for the whole process."""
+    from pyline import GlobalConstants
+
+    monkeypatch.setattr(GlobalConstants, "verbose", GlobalConstants.verbose)
