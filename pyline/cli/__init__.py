@@ -46,5 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"pyline: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("pyline: stopped", file=sys.stderr)
+        print("pyline: stopped", file=sys.stderr, flush=True)
+        if argv is None and words[:1] != ["run"]:  # a user's script may still have files to flush
+            os._exit(130)  # without waiting on a factorisation or a JVM that runs on in another thread
         return 130
