@@ -1,9 +1,13 @@
 """What each scheduling discipline means, as data that every solver reads."""
 
+import math
+from collections.abc import Iterable
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyline.model.constants import SchedStrategy
+
+_SAME_MEAN = 1e-9  # the relative difference up to which means count as equal
 
 
 class Order(Enum):
@@ -19,6 +23,10 @@ class Order(Enum):
     SHORTEST_REMAINING = auto()
     LONGEST_REMAINING = auto()
     LEAST_SERVED = auto()
+
+
+BY_MEAN = (Order.SHORTEST_MEAN, Order.LONGEST_MEAN)
+BLIND_TO_SIZE = (Order.OLDEST, Order.NEWEST, Order.RANDOM, *BY_MEAN)
 
 
 class Preemption(Enum):
@@ -78,3 +86,19 @@ DISCIPLINES: dict[SchedStrategy, Discipline] = {
     for strategy in SchedStrategy
     if (plain := strategy.name.removesuffix("PRIO")) in _PLAIN
 }
+
+
+def class_levels(
+    discipline: Discipline, classes: Iterable[int], priorities: Any, means: Any
+) -> list[list[int]]:
+    """Group classes by rank, the most urgent first. Means that differ by rounding alone share a level."""
+    by_mean = discipline.order in BY_MEAN
+    if not by_mean and not discipline.priorities:
+        return [level] if (level := list(classes)) else []
+    keys, tolerance = (means, _SAME_MEAN) if by_mean else (priorities, 0)
+    levels: list[list[int]] = []
+    for r in sorted(classes, key=keys.__getitem__, reverse=discipline.order is Order.LONGEST_MEAN):
+        if not levels or not math.isclose(keys[r], keys[levels[-1][0]], rel_tol=tolerance):
+            levels.append([])
+        levels[-1].append(r)
+    return [sorted(level) for level in levels]

@@ -10,12 +10,11 @@ from pyline.distributions import NHPP, Markovian
 from pyline.model import flows
 from pyline.model.compiler import is_exponential
 from pyline.model.constants import RoutingStrategy
-from pyline.model.disciplines import DISCIPLINES, Discipline, Order, Preemption, Sharing
+from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Discipline, Preemption, Sharing
 from pyline.model.struct import NetworkStruct, Place
 
 _ROUNDING = 1e-10
 _MAX_STEPS = 100_000
-_BLIND_TO_SIZE = (Order.OLDEST, Order.NEWEST, Order.RANDOM, Order.SHORTEST_MEAN, Order.LONGEST_MEAN)
 
 
 def unstable_queues(sn: NetworkStruct) -> np.ndarray:
@@ -136,6 +135,6 @@ def _starved_classes(sn: NetworkStruct, station: int, loads: Floats, speed: floa
                 speed -= loads[waiting.pop(0)]
         speed -= loads[waiting].sum()
         if speed <= 0:
-            by_size = discipline.order not in _BLIND_TO_SIZE and len(level) > 1
+            by_size = discipline.order not in BLIND_TO_SIZE and len(level) > 1
             starved += [r for r in waiting if not by_size or isinstance(sn.laws[station, r], Markovian)]
     return starved

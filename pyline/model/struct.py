@@ -19,7 +19,7 @@ from pyline.distributions import Distribution
 from pyline.errors import InputError
 from pyline.model import flows
 from pyline.model.constants import NodeType, RoutingStrategy, SchedStrategy
-from pyline.model.disciplines import DISCIPLINES, Order
+from pyline.model.disciplines import DISCIPLINES, class_levels
 from pyline.model.nodes import Retrial, ServerSchedule
 
 Place = tuple[int, int]
@@ -192,13 +192,7 @@ class NetworkStruct:
     def priority_levels(self, station: int) -> list[list[int]]:
         """Group a station's classes by the rank that its discipline gives them, the most urgent first."""
         discipline = DISCIPLINES[self.sched[station]]
-        sign = {Order.SHORTEST_MEAN: 1, Order.LONGEST_MEAN: -1}.get(discipline.order)
-        levels: dict[float, list[int]] = {}
-        for jobclass in self.classes_at[station]:
-            priority = self.classprio[jobclass] if discipline.priorities else 0
-            rank = sign * self.laws[station, jobclass].mean if sign else priority
-            levels.setdefault(rank, []).append(jobclass)
-        return [levels[rank] for rank in sorted(levels)]
+        return class_levels(discipline, self.classes_at[station], self.classprio, self.means[station])
 
     def peak_speed(self, station: int) -> float:
         """What Util divides by: servers times the largest load factor, counting a Delay as one server."""

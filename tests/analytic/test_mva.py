@@ -11,6 +11,8 @@ import pyline
 from pyline import AUTO, CTMC, FLD, MMPP2, MVA, NC, SSA, Det, Erlang, Exp, HyperExp, Network, Pareto, Uniform
 from pyline.api import qsys
 from pyline.errors import UnstableError, UnsupportedError
+from pyline.model.disciplines import DISCIPLINES
+from pyline.sim.jobs.layout import class_ranks
 from tests.markov.models import dispatcher, open_queue, repair_shop
 
 H2, E2 = HyperExp.fit_mean_and_scv_balanced(1, 3), Erlang(2, 2)
@@ -212,3 +214,11 @@ def test_a_small_solve_loads_neither_numba_nor_scipy():
         "assert not {'numba', 'scipy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("sched", ["SEPT", "LEPT"])
+def test_means_that_differ_by_rounding_share_a_level(sched):
+    sn = open_queue([0.5] * 3, [Det(0.1 + 0.2), Det(0.3), Det(0.3001)], sched).struct()
+    levels, ranks = ([[0, 1], [2]], [0, 0, 1]) if sched == "SEPT" else ([[2], [0, 1]], [1, 1, 0])
+    assert sn.priority_levels(1) == levels
+    assert class_ranks(DISCIPLINES[sn.sched[1]], sn.classprio, sn.means[1]).tolist() == ranks

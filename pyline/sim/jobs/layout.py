@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pyline.checks import Floats, Ints
-from pyline.model.disciplines import Discipline, Order, Preemption, Sharing
+from pyline.model.disciplines import BY_MEAN, Discipline, Order, Preemption, Sharing, class_levels
 from pyline.sim.jobs.records import CELL, ORDERED, POOL, SHARED, STATION, TIED, UNLIMITED, Row, Rows
 from pyline.sim.jobs.supply import Supply
 
 _BY_DEMAND = {Order.SHORTEST: 1, Order.LONGEST: -1}
 _BY_REMAINING = {Order.SHORTEST_REMAINING: 1, Order.LONGEST_REMAINING: -1}
-_BY_MEAN = {Order.SHORTEST_MEAN: 1, Order.LONGEST_MEAN: -1}
 
 
 class Shifts(NamedTuple):
@@ -47,7 +46,7 @@ def needs_sizes(discipline: Discipline) -> bool:
 
 
 def uses_means(discipline: Discipline) -> bool:
-    return discipline.order in _BY_MEAN
+    return discipline.order in BY_MEAN
 
 
 def uses_labels(discipline: Discipline) -> bool:
@@ -101,10 +100,10 @@ def set_schedule(station: Row, supply: Supply, shifts: Shifts, period: float = i
 
 def class_ranks(discipline: Discipline, priorities: Floats, means: Floats) -> Ints:
     """Number the classes of a station so that the lowest is served first."""
-    if discipline.priorities or uses_means(discipline):
-        order = priorities if discipline.priorities else _BY_MEAN[discipline.order] * means
-        return np.unique(order, return_inverse=True)[1]
-    return np.zeros(len(priorities), int)
+    ranks = np.zeros(len(priorities), int)
+    for rank, level in enumerate(class_levels(discipline, range(len(ranks)), priorities, means)):
+        ranks[level] = rank
+    return ranks
 
 
 def class_pools(discipline: Discipline, ranks: Ints, weights: Floats) -> tuple[Rows, Ints]:

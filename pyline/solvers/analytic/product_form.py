@@ -14,10 +14,9 @@ from pyline.checks import Floats
 from pyline.errors import LimitError
 from pyline.model import NetworkStruct, SchedStrategy
 from pyline.model.compiler import is_exponential
-from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
+from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.struct import Feature
 
-BLIND_TO_SIZE = (Order.OLDEST, Order.NEWEST, Order.RANDOM, Order.SHORTEST_MEAN, Order.LONGEST_MEAN)
 MAX_SERVERS = 10_000_000
 _NEVER_PRODUCT_FORM = (Feature.ROUND_ROBIN, Feature.REDUCIBLE_ROUTING, Feature.MAP_SERVICE)
 _BURSTY = (Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.GENERAL_ARRIVALS)

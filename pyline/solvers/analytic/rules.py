@@ -14,9 +14,9 @@ from pyline.api.pfqn.approximate import Rules
 from pyline.checks import Floats
 from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct, SchedStrategy
-from pyline.model.disciplines import DISCIPLINES, Discipline, Order, Preemption, Sharing
+from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Discipline, Order, Preemption, Sharing
 from pyline.model.struct import Feature
-from pyline.solvers.analytic.product_form import BLIND_TO_SIZE, is_open, is_symmetric, queue_stations
+from pyline.solvers.analytic.product_form import is_open, is_symmetric, queue_stations
 
 STRATEGIES = frozenset(
     strategy
