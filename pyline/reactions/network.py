@@ -16,13 +16,12 @@ from pyline.reactions.arguments import observed_span, rising_times
 from pyline.reactions.compiled import Compiled, Reaction, compile_network, unknown_name
 from pyline.reactions.expressions import Expression
 from pyline.sim.populations.run import METHODS, Experiment
-from pyline.sim.replications import seeds
+from pyline.sim.replications import replication_count, seeds
 
 GRID_POINTS = 101
 GROWTH_LIMIT = 1e8  # beyond the initial total: about a second of simulation
 MAX_COUNT = 2.0**52  # counts are exact floats
 MAX_ORDER = 100  # of mass action
-MAX_REPLICATIONS = 1_000_000
 MAX_VALUES = 250_000_000  # of all trajectories: 2 GB
 
 Side = str | Iterable[str] | Mapping[str, int]
@@ -132,7 +131,7 @@ class ReactionNetwork:
         grid = np.linspace(0, span[1], GRID_POINTS) if times is None else rising_times("times", times)
         if len(grid) and grid[-1] > span[1]:
             raise InputError(f"times must not pass t_end = {span[1]:g}, but they reach {grid[-1]:g}")
-        _check_size(checks.count("replications", replications, 1), len(grid), len(counts))
+        _check_size(replication_count(replications), len(grid), len(counts))
         limits = _count_limit(max_count, counts), checks.positive("max_events", max_events, allow_inf=True)
         experiment = Experiment(
             network.model, checks.choice("method", method, METHODS), counts, grid, span, limits
@@ -224,8 +223,6 @@ def _parameters(values: Any) -> dict[str, float]:
 
 
 def _check_size(replications: int, times: int, species: int) -> None:
-    if replications > MAX_REPLICATIONS:
-        raise LimitError(f"replications may be up to {MAX_REPLICATIONS:,}, not {replications:,}")
     if replications * (times + 3) * species > MAX_VALUES:
         raise LimitError(
             f"{replications:,} replications of {species:,} species at {times:,} times are more than "

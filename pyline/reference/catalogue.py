@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.errors import InputError, LimitError
+from pyline.errors import InputError
 from pyline.lazy import pd
 from pyline.numerics.statistics import half_width
 from pyline.reference import populations, queues
 from pyline.reference.cases import Row
-
-MAX_REPLICATIONS = 1_000_000
+from pyline.sim.replications import replication_count
 
 CASES = {case.name: case for case in (*queues.CLASSIC, *populations.CASES, *queues.FURTHER)}
 
@@ -51,10 +50,8 @@ def run(
 
 
 def _checked(replications: Any, run_length: Any, warmup: Any, seed: Any) -> dict[str, Any]:
-    if replications is not None and checks.count("replications", replications, 2) > MAX_REPLICATIONS:
-        raise LimitError(f"replications may be up to {MAX_REPLICATIONS:,}, not {replications:,}")
     settings = {
-        "replications": None if replications is None else int(replications),
+        "replications": None if replications is None else replication_count(replications, 2),
         "run_length": None if run_length is None else checks.positive("run_length", run_length),
         "warmup": None if warmup is None else checks.nonnegative("warmup", warmup),
         "seed": None if seed is None else checks.count("seed", seed),

@@ -9,12 +9,22 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pyline import checks
+from pyline.errors import LimitError
 from pyline.progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MAX_REPLICATIONS = 1_000_000
+
 _worker = threading.local()
+
+
+def replication_count(replications: Any, minimum: int = 1) -> int:
+    count = checks.count("replications", replications, minimum)
+    if count > MAX_REPLICATIONS:
+        raise LimitError(f"replications may be up to {MAX_REPLICATIONS:,}, not {count:,}")
+    return count
 
 
 def seeds(seed: Any, replications: int) -> list[np.random.SeedSequence]:
@@ -23,7 +33,7 @@ def seeds(seed: Any, replications: int) -> list[np.random.SeedSequence]:
     Replication i gets the same seed however many there are.
     """
     entropy = None if seed is None else checks.count("seed", seed)
-    return np.random.SeedSequence(entropy).spawn(checks.count("replications", replications, 1))
+    return np.random.SeedSequence(entropy).spawn(replication_count(replications))
 
 
 def generator(seed: np.random.SeedSequence) -> np.random.Generator:

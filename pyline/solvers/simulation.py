@@ -10,7 +10,7 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.errors import InputError
+from pyline.errors import InputError, LimitError
 from pyline.model import NetworkStruct, Station
 from pyline.model.stability import unstable_queues
 from pyline.model.struct import Feature
@@ -23,6 +23,7 @@ from pyline.solvers.results import Averages, Curves, nested_curves
 from pyline.solvers.samples import SamplePath, sample_path
 from pyline.solvers.tables import IndexedTable
 
+MAX_SAMPLES = 10**12  # beyond this the clock, a double, would blur the gaps between events
 SAMPLE_BUDGET = 50_000_000  # the most that a run to a precision takes
 OVERLOAD_BUDGET = 5_000_000  # the same with an unstable station, whose queue fills memory
 OBSERVED_SAMPLES = 1_000_000  # for state probabilities and response-time distributions, without `samples`
@@ -62,7 +63,10 @@ class Simulator(Solver):
 
     def _samples(self, default: int) -> int:
         samples = self.options.samples
-        return default if samples is None else checks.count("samples", samples, 1)
+        count = default if samples is None else checks.count("samples", samples, 1)
+        if count > MAX_SAMPLES:
+            raise LimitError(f"samples may be up to {MAX_SAMPLES:.0e}, not {samples!r}")
+        return count
 
     def _replicate(self, task: Any, default_count: int | None = None) -> list[Any]:
         streams = seeds(self.options.seed, self._replications(default_count))

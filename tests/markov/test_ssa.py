@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pyline import CTMC, LDES, MMPP2, SSA, Det, Erlang, Exp, HyperExp, Network, Queue, SolverOptions
-from pyline.errors import InputError, UnsupportedError
+from pyline.errors import InputError, LimitError, UnsupportedError
 from pyline.numerics.statistics import warmup_length
 from pyline.sim.markov.lowering import lower
 from pyline.sim.markov.nrm import NrmRun
@@ -242,3 +242,14 @@ def test_an_early_burst_is_not_taken_for_a_warm_up():
     calm[5:20] += 50
     assert warmup_length(calm, np.zeros(1)) <= 5
     assert warmup_length(calm[5:], np.array([60.0])) == 15
+
+
+def test_sizes_past_the_limits_are_refused():
+    model = repair_shop([3], [1.0])
+    for option in ("samples", "replications"):
+        with pytest.raises(LimitError, match=option):
+            SSA(model, **{option: 1e20}).avg()
+    with pytest.raises(LimitError, match="20,000,000 jobs"):
+        SSA(repair_shop([10**9], [1.0])).avg()
+    with pytest.raises(LimitError, match="sample path"):
+        SSA(model).sample_sys(10**9)

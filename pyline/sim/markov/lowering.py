@@ -10,6 +10,7 @@ import numpy as np
 
 from pyline.checks import Ints
 from pyline.distributions import Immediate, Markovian
+from pyline.errors import LimitError
 from pyline.model import NetworkStruct, RoutingStrategy, SchedStrategy
 from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.struct import Feature, Place, Route
@@ -31,6 +32,7 @@ STRATEGIES = frozenset(
     if order in (Order.OLDEST, Order.NEWEST)
     or (order in (Order.RANDOM, Order.SHORTEST_MEAN, Order.LONGEST_MEAN) and preemption is Preemption.NEVER)
 )
+MAX_INITIAL_JOBS = 20_000_000
 _FIRST_LINE_SIZE = 16
 
 
@@ -252,4 +254,6 @@ class _Builder:
         rows = np.array([self.row_of[pair] for pair in sn.laws], np.int64)
         placements = [(row, 1) for (station, _), row in self.row_of.items() if sn.is_source[station]]
         placements += [(self.row_of[i, r], count) for i, r, count in sn.initial_jobs()]
+        if sum(count for _, count in placements) > MAX_INITIAL_JOBS:
+            raise LimitError(f"SSA and CTMC can start with up to {MAX_INITIAL_JOBS:,} jobs; use MVA or FLD")
         return Lowered(system, rows, rows + (self.copies - 1), placements)
