@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -108,7 +109,10 @@ def read_demand(arguments: argparse.Namespace, *, history: bool = False) -> staf
     if arguments.sample:
         several_days = history or arguments.days or arguments.average
         source = staffing.sample_demand(_SAMPLE_DAYS if several_days else None).to_frame()
-    demand = staffing.read_demand(source, **given(arguments, "interval", "days", "average", *_FILE_OPTIONS))
+    choices = given(arguments, "interval", "days", "average", *_FILE_OPTIONS)
+    if history and arguments.average == "day":  # the days are needed, and are averaged later
+        del choices["average"]
+    demand = staffing.read_demand(source, **choices)
     for note in demand.notes:
         print(f"pyline: note: {note}", file=sys.stderr)
     return demand
@@ -124,6 +128,10 @@ def check_outputs(arguments: argparse.Namespace) -> None:
         check_suffix(path)
         if not path.parent.is_dir():
             raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
+        if path.is_dir():
+            raise InputError(f"cannot write {path}: it is a folder")
+        if not os.access(path.parent, os.W_OK):
+            raise InputError(f"cannot write {path}: the folder {path.parent} is read-only")
         if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
             raise InputError(f"cannot write {path}: it is one of the inputs")
 

@@ -14,6 +14,10 @@ from pyline.staffing.timeline import Timeline
 from pyline.staffing.units import DAY, MINUTE
 
 _YES = ("1", "y", "yes", "true")
+_GAVE_UP = ("aband", "hang", "hung", "missed", "unanswered", "no answer", "lost")
+_NOT_A_DURATION = ("start", "end", "id", "name", "exit", "type", "by", "code", "count", "reason")
+_NOT_THE_CALL = ("wait", "waiting", "queue", "q", "ring", "ringing", "alert", "ivr", "hold")
+_WRAP = ("wrap", "wrapup", "acw")
 
 
 def looks_like_calls(timeline: Timeline) -> bool:
@@ -47,7 +51,7 @@ def read_call_log(table: Sheet, timeline: Timeline, length: int, time_unit: str 
         starts + offsets, np.full(len(rows), length), calls, rows == 0, rows >= 0, rows < 0, handle_times,
         timeline.calendar, log=log,
     ).with_closed_hours()  # fmt: skip
-    notes = (*timeline.notes, _summary(len(order), log))
+    notes = (*timeline.notes, _summary(table, log))
     # A quiet start or end of one day stays as a row without calls, so that it counts in an average.
     day, slot = (np.unique(part, return_inverse=True)[1] for part in np.divmod(demand.clock, DAY))
     is_used = (np.bincount(day, calls)[day] > 0) & (np.bincount(slot, calls)[slot] > 0)
@@ -57,29 +61,36 @@ def read_call_log(table: Sheet, timeline: Timeline, length: int, time_unit: str 
     )
 
 
+def _duration_columns(table: Sheet) -> tuple[list[int], list[int]]:
+    """Return the column of waits, and the columns that add up to the handle time."""
+
+    def first(*names: str, unless: tuple[str, ...] = ()) -> list[int]:
+        return table.find(names, _NOT_A_DURATION + unless)[:1]
+
+    def time_in(*names: str) -> list[int]:
+        timed = table.find(("time", "duration", "s", "sec", "seconds"))
+        return [column for column in table.find(names, _NOT_A_DURATION) if column in timed][:1]
+
+    waits = first("wait", "waiting", "waited") or time_in("queue", "q")
+    if whole := first("aht", "handle", "handling") or time_in("service", "ser"):
+        return waits, whole
+    if talk := first("talk"):
+        return waits, sorted({*talk, *first("hold"), *first(*_WRAP)})
+    call = first("duration", "length", unless=_NOT_THE_CALL + _WRAP)
+    return waits, call and call + first(*_WRAP)
+
+
 def _estimates(table: Sheet, time_unit: str | None) -> CallLog:
     def total(columns: list[int]) -> Floats:
         return np.nansum([table.durations(column, time_unit) for column in columns], axis=0)
 
-    def measured(*names: str) -> list[int]:
-        return table.find(names, unless=("start", "end", "id", "name", "exit", "type", "by"))
-
-    waits = measured("wait", "waiting", "waited") or [
-        c for c in measured("queue", "q") if c in measured("time", "s")
-    ]
-    whole = measured("aht", "handle", "handling") or [
-        c for c in measured("service", "ser") if c in measured("time", "s")
-    ]
-    parts = measured("talk", "hold", "wrap", "wrapup", "acw")
-    columns = (
-        whole[:1] or parts or [column for column in measured("duration", "length") if column not in waits][:1]
-    )
+    waits, columns = _duration_columns(table)
     abandoned, handle_times, patience = _abandoned(table), None, None
     if columns:
         times = total(columns)
         handle_times = times[(times > 0) & ~abandoned]
     if waits:
-        waited = total(waits[:1])
+        waited = total(waits)
         gave_up = (abandoned & (waited > 0)).sum()  # those who never waited hung up in the menu
         patience = float(waited.sum() / gave_up) if gave_up else None
     return CallLog(handle_times if handle_times is not None and len(handle_times) else None, patience)
@@ -89,17 +100,18 @@ def _abandoned(table: Sheet) -> Flags:
     for column in table.find(("abandoned", "abandon"), unless=("time",)):
         return np.array([text.lower() in _YES for text in table.column(column)])
     for column in table.find(("outcome", "status", "result", "disposition")):
-        return np.array([text.lower().startswith(("aband", "hang", "hung")) for text in table.column(column)])
+        return np.array([text.lower().startswith(_GAVE_UP) for text in table.column(column)])
     return np.zeros(len(table.rows), dtype=bool)
 
 
-def _summary(calls: int, log: CallLog) -> str:
-    text = f"read as a log of {calls:,} calls"
+def _summary(table: Sheet, log: CallLog) -> str:
+    text = f"read as a log of {len(table.rows):,} calls"
     if log.handle_times is not None:
         mean = log.handle_times.mean()
         text += (
             f"; mean handle time {mean:.1f}s, coefficient of variation {log.handle_times.std() / mean:.2f}"
         )
+        text += ", from " + " + ".join(repr(table.header[column]) for column in _duration_columns(table)[1])
     return (
         text
         if log.patience is None

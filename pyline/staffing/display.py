@@ -60,7 +60,9 @@ def is_evaluation(table: pd.DataFrame) -> bool:
 def summary_text(summary: pd.Series) -> dict[str, str]:
     facts = as_text(summary.drop("intervals_missed", errors="ignore").to_frame().T).iloc[0]
     return {
-        name.removesuffix("_s").replace("_", " "): f"{text}s" if name == "mean_wait_s" else text
+        name.removesuffix("_s").replace("_", " "): f"{text}s"
+        if name == "mean_wait_s" and text[-1].isdigit()
+        else text
         for name, text in facts.items()
     }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from typing import Any
 
 import numpy as np
@@ -15,23 +16,21 @@ from pyline.staffing.call_log import looks_like_calls, read_call_log
 from pyline.staffing.demand import Demand, Flags, check_rows
 from pyline.staffing.sheets import Sheet
 from pyline.staffing.timeline import Timeline, find_gaps, find_table, put_in_order, read_times, with_lengths
-from pyline.staffing.units import DAY
+from pyline.staffing.units import DAY, SECOND
 
 LAYOUTS = ("auto", "long", "wide", "calls")
 MISSING = ("error", "zero", "closed")
-_COUNT_WORDS = (
-    "offered",
-    "arrivals",
-    "calls",
-    "volume",
-    "contacts",
-    "attendance",
-    "attendances",
-    "demand",
-    "forecast",
+_COUNT_WORDS = (  # the most telling first
+    ("offered", "offer"),
+    ("arrivals", "received", "presented"),
+    ("calls", "volume", "contacts", "attendance", "attendances", "demand", "forecast"),
+    ("count", "inbound", "incoming"),
 )
 _NOT_OFFERED = ("abandoned", "abandons", "abandon", "answered", "handled", "lost", "missed")
 _NOT_A_COUNT = ("id", "time", "aht", "duration", "agents", "staff", "minutes", "rate", "wait", "asa")
+_NOT_ARRIVALS = ("percent", "pct", "sl", "sla", "outbound", "outgoing", "hold", "transfer", "transferred")
+_NOT_A_MEAN = ("total", "sum", "calls", "max", "maximum", "longest", "minimum", "shortest", "percent")
+_RATE = re.compile(r"(?:per[ _]?|/ ?)(h|hr|hour|min|minute)\b")
 
 
 def read_demand(
@@ -59,7 +58,8 @@ def read_demand(
         layout: "long", "wide" or "calls", where the contents do not tell.
         missing: whether a hole in the intervals is an "error", "zero" calls or "closed" hours.
         dates: "day-first" or "month-first", for dates such as 03/04/2024.
-        time_unit: the unit of durations that the file gives as bare numbers, such as "s".
+        time_unit: the unit of durations that the file gives as bare numbers, such as "s". With "h", 4:30
+            is in hours and minutes.
         decimal: the decimal mark, for numbers such as 1.523.
         sheet: the sheet of a workbook; by default the first that holds a table.
     """
@@ -72,7 +72,8 @@ def read_demand(
     others = [index for index in range(len(table.header)) if index not in time_columns]
     day_columns = [index for index in others if timeline.calendar == "time" and _day_of(table.header[index])]
     if layout == "auto" and column is None:
-        is_log = not _count_columns(table, others) and looks_like_calls(timeline)
+        has_counts = any(set(table.column(index)) != {"1"} for index in _count_columns(table, others))
+        is_log = not has_counts and looks_like_calls(timeline)
         layout = "wide" if day_columns else "calls" if is_log else "long"
     if layout == "calls":
         demand = read_call_log(table, timeline, length or 15 * units.MINUTE, time_unit)
@@ -94,19 +95,23 @@ def _day_of(name: str) -> str:
 
 
 def _count_columns(table: Sheet, others: list[int]) -> list[int]:
-    for wanted in (_COUNT_WORDS[:1], _COUNT_WORDS[1:2], _COUNT_WORDS, ("count",)):
-        if columns := [index for index in table.find(wanted, _NOT_OFFERED + _NOT_A_COUNT) if index in others]:
-            return columns
+    unless = _NOT_OFFERED + _NOT_A_COUNT + _NOT_ARRIVALS
+    for candidates in (_numeric(table, others), others):
+        for wanted in _COUNT_WORDS:
+            if columns := [index for index in table.find(wanted, unless) if index in candidates]:
+                return columns
     return []
+
+
+def _numeric(table: Sheet, columns: list[int]) -> list[int]:
+    return [index for index in columns if any(sheets.is_number(row.cell(index)) for row in table.rows[:200])]
 
 
 def _count_column(table: Sheet, others: list[int], notes: list[str]) -> int:
     columns = _count_columns(table, others)
     if not columns:
-        numeric = [
-            index for index in others if any(sheets.is_number(row.cell(index)) for row in table.rows[:20])
-        ]
-        columns = [index for index in numeric if index not in table.find(_NOT_A_COUNT)]
+        unfit = table.find(_NOT_A_COUNT + _NOT_ARRIVALS)
+        columns = [index for index in _numeric(table, others) if index not in unfit]
     if len(columns) != 1:
         names = ", ".join(repr(table.header[index]) for index in columns or range(len(table.header)))
         problem = "several columns that may hold the calls" if columns else "no column of calls among"
@@ -122,18 +127,31 @@ def _long(
     table: Sheet, timeline: Timeline, column: int, time_unit: str | None, missing: str, length: int | None
 ) -> Demand:
     calls, handle_times = table.numbers([column], blank=["closed"])[0], None
-    columns = table.find(("aht", "handle", "handling"), unless=("total", "calls"))
+    columns = table.find(("aht", "handle", "handling"), unless=_NOT_A_MEAN)
+    columns.sort(key=lambda index: index not in table.find(("aht", "avg", "average", "mean")))
     try:
         handle_times = _handle_times(table, columns[0], calls > 0, time_unit) if columns else None
     except InputError as error:  # an error only if no other handle time is given
         timeline.notes.append(f"the handle times are not used: {error}")
-    return _in_order(timeline, calls, handle_times, missing, length)
+    demand = _in_order(timeline, calls, handle_times, missing, length)
+    if rate := _RATE.search(table.header[column].lower()):
+        spans = demand.lengths / (units.UNIT_SECONDS[rate[1]] * SECOND)
+        note = [f"column {table.header[column]!r} is read as a rate"] if (spans != 1).any() else []
+        demand = dataclasses.replace(demand, calls=demand.calls * spans, notes=(*demand.notes, *note))
+    return demand
 
 
 def _handle_times(table: Sheet, column: int, has_calls: Flags, time_unit: str | None) -> Floats | None:
     times = table.durations(column, time_unit)
     for index in np.flatnonzero(has_calls & ~(times > 0))[:1]:
         raise InputError(f"{table.where(index, column)} has calls but no handle time")
+    texts = [text for text in table.column(column) if ":" in text]
+    is_short = texts and all(re.fullmatch(r"0?0:[0-2]\d", text) for text in texts)
+    if is_short and not (time_unit or table.unit(column)):
+        raise InputError(
+            f"{table.name}, column {table.header[column]!r}: {max(texts)} may be mm:ss or hh:mm. "
+            "Give --time-unit m or --time-unit h"
+        )
     return times if (times > 0).any() else None
 
 

@@ -43,6 +43,7 @@ _DAMAGE = (
     ValueError,
     OSError,
 )
+_DAY_ZERO = datetime.datetime(1899, 12, 31)  # of a workbook, as openpyxl counts
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -147,17 +148,24 @@ class Sheet:
             )
         return "."
 
+    def unit(self, column: int) -> str | None:
+        """Return the unit of time in a column's name. That of "hh:mm" is hours, and of "mm:ss" minutes."""
+        name = self.header[column].lower()
+        if shown := re.search(r"\b([hm])\1?\]?:(mm|ss)\b", name):
+            return shown[1]
+        return next((word for word in words(self.header[column]) if word in units.UNIT_SECONDS), None)
+
     def durations(self, column: int, unit: str | None = None) -> Floats:
         """Return seconds, or NaN for empty cells. Bare numbers take their unit from the header or `unit`."""
         texts, blank = self.column(column), ("", "-", "n/a", "na")
-        unit = next((word for word in words(self.header[column]) if word in units.UNIT_SECONDS), unit)
+        unit = self.unit(column) or unit
         if unit and not any(re.search(r":|\d ?[dhms]", text.lower()) for text in set(texts)):
             return self.numbers([column], blank)[0] * units.UNIT_SECONDS[unit]
         values = dict.fromkeys(texts, math.nan)
         for text in values:
             try:
                 if text.lower() not in blank:
-                    values[text] = units.seconds("it", "0s" if text == "0" else text, allow_zero=True)
+                    values[text] = units.seconds("it", _in_full(text, unit), allow_zero=True)
             except InputError as error:
                 hint = (
                     ", or add the unit to the column's name, or give --time-unit" if is_number(text) else ""
@@ -166,9 +174,16 @@ class Sheet:
         return np.array([values[text] for text in texts])
 
 
+def _in_full(duration: str, unit: str | None) -> str:
+    """Complete "0", ":58" and, in a column of hours, "4:30"."""
+    if duration.count(":") == 1 and units.UNIT_SECONDS.get(unit or "") == 3600:
+        duration += ":00"
+    return "0s" if duration == "0" else f"0{duration}" if duration.startswith(":") else duration
+
+
 def words(name: str) -> list[str]:
     """Split "CallsOffered" or "calls_offered (n)" into lower-case words."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("%", " percent ")).lower())
 
 
 def is_number(text: str) -> bool:
@@ -244,7 +259,7 @@ def _workbook_rows(path: Path, sheet: str | None) -> list[Row]:
             for page in [book[checks.choice("sheet", sheet, book.sheetnames)]] if sheet else pages:
                 page.reset_dimensions()  # some programs record a wrong size
                 rows = _numbered(
-                    [_text(cell.value, cell.number_format) for cell in line] for line in page.rows
+                    [_text(_as_shown(cell.value), cell.number_format) for cell in line] for line in page.rows
                 )
                 if sheet or any(len(row.cells) > 1 for row in rows) or page is pages[-1]:
                     return rows
@@ -253,6 +268,19 @@ def _workbook_rows(path: Path, sheet: str | None) -> list[Row]:
         raise
     except _DAMAGE as error:
         raise InputError(f"cannot read {path} as an xlsx workbook: {error}") from None
+
+
+def _as_shown(value: Any) -> Any:
+    """Undo the drift of times that were filled down, and the date that a time past 24:00 is given."""
+    if isinstance(value, datetime.time):
+        value = datetime.datetime.combine(_DAY_ZERO, value)
+    if not isinstance(value, datetime.datetime):
+        return value
+    elapsed = value - _DAY_ZERO
+    minute = datetime.timedelta(minutes=round(elapsed.total_seconds() / 60))
+    if minute and abs((elapsed - minute).total_seconds()) < 0.5:
+        elapsed = minute
+    return elapsed if 0 <= elapsed.days < 7 else _DAY_ZERO + elapsed
 
 
 def _text(value: Any, number_format: str | None = "s") -> str:

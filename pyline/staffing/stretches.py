@@ -14,6 +14,7 @@ from pyline.staffing.units import DAY, SECOND
 
 MOST_ERLANGS = 100_000
 MOST_EVENTS = 5_000_000  # in one staffing interval
+MOST_PATIENCE_TIMES = 100_000  # likewise; every place in the queue multiplies their cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +91,11 @@ def _stretch(
 def _check_size(stretch: Stretch, study: Study) -> None:
     horizon = stretch.edges[-1] if stretch.start == "empty" else np.inf
     loads = stretch.integral(stretch.arrival_rates * np.minimum(1 / stretch.service_rates, horizon))
-    events = stretch.integral(stretch.arrival_rates + stretch.service_rates + study.abandon_rate)
+    events = stretch.integral(stretch.arrival_rates + stretch.service_rates)
     for values, most, what in [
         (loads / np.diff(stretch.edges), MOST_ERLANGS, "erlangs of load"),
-        (events, MOST_EVENTS, "calls, handle times or patience times"),
+        (events, MOST_EVENTS, "calls or handle times"),
+        (np.diff(stretch.edges) * study.abandon_rate, MOST_PATIENCE_TIMES, "patience times"),
     ]:
         if not values.max() <= most:
             where = stretch.labels[values.argmax()]

@@ -10,7 +10,7 @@ import numpy as np
 
 from pyline.checks import Ints
 from pyline.errors import InputError
-from pyline.staffing import stamps
+from pyline.staffing import serials, stamps
 from pyline.staffing.demand import Flags
 from pyline.staffing.sheets import Row, Sheet, is_number, words
 from pyline.staffing.stamps import Stamp, read_stamp
@@ -31,6 +31,7 @@ _START_WORDS = {
 }
 _TIME_WORDS = _START_WORDS | {"time", "interval", "period", "slot", "hour", "date", "day", "weekday"}
 _END_WORDS = {"end", "ending", "ended", "to", "until", "stop", "exit"}
+_LATER_WORDS = {"answer", "answered", "agent", "connect", "connected", "pickup", "service"}
 _DURATION_WORDS = {
     "aht",
     "asa",
@@ -69,6 +70,7 @@ class Timeline:
 
 def find_table(sheet: Sheet) -> Sheet:
     """Return the rows that have times, under their header, without titles, units and totals."""
+    serials.spell_out(sheet.rows, _SAMPLE)
     sample = sheet.rows[:_SAMPLE]
     found = [[read_stamp(cell) for cell in row.cells[:_SAMPLE]] for row in sample]
     times = [sum(bool(stamp and stamp.time is not None) for stamp in row) for row in found]
@@ -77,7 +79,7 @@ def find_table(sheet: Sheet) -> Sheet:
             return find_table(_transposed(sheet, index))
     columns = Counter(column for row in found for column, stamp in enumerate(row) if stamp)
     if not columns:
-        headers = [index for index, row in enumerate(sample) if ["hour"] in map(words, row.cells)]
+        headers = [index for index, row in enumerate(sample) if any(map(_is_hour, row.cells))]
         if not headers:
             raise InputError(
                 f"{sheet.name} has no rows with a time such as 09:00 or 2024-01-31 09:00. "
@@ -104,6 +106,10 @@ def find_table(sheet: Sheet) -> Sheet:
     while table.rows[0].number < sample[first].number and not _has_number(table.rows[0]):
         del table.rows[0]
     return _without_totals(table)
+
+
+def _is_hour(name: str) -> bool:
+    return words(name) in (["hour"], ["hour", "of", "day"])
 
 
 def _has_number(row: Row) -> bool:
@@ -139,7 +145,18 @@ def _without_totals(table: Sheet) -> Sheet:
         table.rows.pop()
     if not table.rows:
         raise InputError(f"{table.name} has a header but no rows")
+    if _is_bare_sum(table.rows[-1], table.rows[:-1]):
+        table.rows.pop()
     return table
+
+
+def _is_bare_sum(last: Row, rows: list[Row]) -> bool:
+    """Whether a row starts with empty cells and then the sum of its column."""
+    column = next(column for column, cell in enumerate(last.cells) if cell)
+    counts = [row.cell(column).replace(",", "") for row in (last, *rows)] if column else [""]
+    if not all(count.isdecimal() and len(count) < 16 for count in counts):
+        return False
+    return len(rows) > 1 and int(counts[0]) == sum(map(int, counts[1:]))
 
 
 def read_times(table: Sheet, date_order: str | None) -> tuple[Timeline, set[int]]:
@@ -152,7 +169,12 @@ def read_times(table: Sheet, date_order: str | None) -> tuple[Timeline, set[int]
         cause = "only the end of each interval; give the start" if ends else "no column with times of day"
         raise InputError(f"{table.name} has {cause}")
     start = min(
-        starts, key=lambda column: (not names[column] & _START_WORDS, not names[column] & _TIME_WORDS)
+        starts,
+        key=lambda column: (
+            bool(names[column] & _LATER_WORDS),
+            not names[column] & _START_WORDS,
+            not names[column] & _TIME_WORDS,
+        ),
     )
     found = _stamps(table, start)
     days = [stamp.day for stamp in found]
@@ -195,13 +217,13 @@ def _time_columns(table: Sheet) -> tuple[list[int], list[int]]:
         found = [stamp for cell in cells if (stamp := read_stamp(cell))]
         if 2 * len(found) > len(cells) or (found and _TIME_WORDS & set(words(name))):
             (timed if any(stamp.time is not None for stamp in found) else dated).append(column)
-        elif words(name) == ["hour"]:
+        elif _is_hour(name):
             timed.append(column)
     return timed, dated
 
 
 def _stamps(table: Sheet, column: int) -> list[Stamp]:
-    in_hours = words(table.header[column]) == ["hour"]
+    in_hours = _is_hour(table.header[column])
     found = []
     for index, text in enumerate(table.column(column)):
         stamp = read_stamp(f"{text}:00" if in_hours and text.isdigit() else text)
@@ -211,6 +233,12 @@ def _stamps(table: Sheet, column: int) -> list[Stamp]:
                 f"{table.where(index, column)} must be a time such as 09:00 or 2024-01-31 09:00, not {shown}"
             )
         found.append(stamp)
+    bare = [index for index, stamp in enumerate(found) if stamp.time is None]
+    times = sorted({stamp.time for stamp in found if stamp.time}) if bare else []
+    if len(times) > 1 and min(times[0], DAY - times[-1]) > np.diff(times).max():  # too far to be midnight
+        raise InputError(
+            f"{table.where(bare[0], column)} has a date but no time. Remove the row if it is a day's total"
+        )
     return found
 
 

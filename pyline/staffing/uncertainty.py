@@ -53,16 +53,34 @@ def spread(
         functools.partial(_day, demand, agents, settings), volumes, executor=executor, label="days"
     )
     labels = [{"day": name, "volume": volume} for name, volume in zip(names, volumes, strict=True)]
-    table = evaluation.summaries(labels, [summary for summary, _ in results])
-    table.attrs = {name: value for name, value in results[0][1].items() if name != "error_bound"}
+    problems = [about.get("problem", "") for _, about in results]
+    model, about = results[int(volumes.argmin())]
+    if "problem" in about or (any(problems) and about["start"] != "periodic"):
+        raise UnstableError(next(filter(None, problems)))
+    rows = [
+        _overloaded(model, volume / volumes.min()) if problem else summary
+        for (summary, _), volume, problem in zip(results, volumes, problems, strict=True)
+    ]
+    table = evaluation.summaries(labels, rows)
+    table.attrs = {name: value for name, value in about.items() if name != "error_bound"}
+    if any(problems):
+        table.attrs["overloaded_days"] = sum(map(bool, problems))
     return table
+
+
+def _overloaded(quietest: pd.Series, factor: float) -> pd.Series:
+    """Return the long-run results of a day that repeats with more calls than its agents can answer."""
+    limits = {name: 0.0 for name in quietest.index if "service_level" in name}
+    limits |= {"mean_wait_s": math.inf, "queue": math.inf, "delay": 1.0, "occupancy": 1.0}
+    limits |= {"arrivals": quietest["arrivals"] * factor, "intervals_missed": quietest["intervals"]}
+    return pd.Series({name: limits.get(name, value) for name, value in quietest.items()})
 
 
 def _day(demand: Demand, agents: Any, settings: dict[str, Any], volume: float) -> tuple[pd.Series, dict]:
     try:
         table = evaluation.evaluate(demand.scaled(volume), agents, **settings)
     except UnstableError as error:
-        raise UnstableError(f"at {volume:.3f} times the volume, {error}") from None
+        return pd.Series(dtype=float), {"problem": f"at {volume:.3f} times the volume, {error}"}
     return evaluation.overall(table), table.attrs
 
 
@@ -107,9 +125,10 @@ def _history(demand: Demand) -> tuple[Demand, list[str], Floats]:
     """Return the mean day, the days' names, and their calls over the mean calls of the same hours."""
     days, day = np.unique(demand.clock // DAY, return_inverse=True)
     had_calls = np.bincount(day, demand.calls) > 0
-    if demand.calendar == "time" or had_calls.sum() < 2:
+    if demand.calendar != "date" or had_calls.sum() < 2:
         raise InputError(
-            "uncertain volume needs several days of history, not averaged, or a --forecast-error"
+            "uncertain volume needs several days of history, with dates and not averaged, or a "
+            "--forecast-error. For one weekday, give --days mon and no --average"
         )
     if not had_calls.all():
         return _history(demand.take(np.flatnonzero(had_calls[day])))

@@ -101,3 +101,29 @@ def test_names_stay_text_in_every_format(pyline):
 def test_mistakes_get_a_message_and_write_nothing(pyline, command, message):
     assert message in pyline(command, status=2)
     assert [path.name for path in Path().iterdir()] == ["calls.csv"]
+
+
+def test_risk_uses_the_days_and_never_their_weekday_means(pyline):
+    command = f"staff calls.csv {CENTRE} --risk 10%"
+    assert pyline(f"{command} --average") == pyline(command)
+    assert "not averaged" in pyline(f"{command} --average weekday", status=2)
+
+
+def test_an_overloaded_day_round_the_clock_is_part_of_the_spread(pyline):
+    days = staffing.Demand.from_counts([10, 10, 12, 12, 30, 30], "12h", first="2024-01-15 00:00")
+    staffing.write(days.to_frame(), "ward.csv")
+    command = "evaluate ward.csv --aht 1h --target 80%/1h --spread"
+    assert "overloaded days 1" in pyline(
+        f"{command} --agents 2 --out days.csv --out days.html --out days.json"
+    )
+    table = pd.read_csv("days.csv")
+    assert table["arrivals"].tolist() == pytest.approx([20, 24, 60])
+    assert table.loc[2, ["service_level", "mean_wait_s", "intervals_missed"]].tolist() == [0, float("inf"), 2]
+    assert table["service_level"][0] > table["service_level"][1] > 0.8
+    assert "cannot keep up" in pyline(f"{command} --agents 0", status=2)
+
+
+def test_hopeless_work_is_refused_before_it_starts(pyline):
+    Path("folder.csv").mkdir()
+    assert pyline(f"staff calls.csv {CENTRE} --out folder.csv", status=2).startswith("pyline: error")
+    assert "patience times" in pyline(f"staff calls.csv {CENTRE} --patience 1ms", status=2)

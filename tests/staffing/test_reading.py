@@ -69,7 +69,7 @@ def test_every_form_gives_the_clean_result(saved, text):
         ("Time,Sales,Support|09:00,1,2|09:30,3,4", "'Sales', 'Support'. Name one with --column"),
         ("Time|09:00|09:30|10:00", "no column of calls"),
         ("Time,Calls|45322.375,5|45322.396,2", "serial numbers"),
-        ("Date,Time,Calls|45322,09:00,5|45322,09:30,2", "column 'Date' must be a date"),
+        ("Date,Time,Calls|453,09:00,5|453,09:30,2", "column 'Date' must be a date"),
         ("Time,Calls|09:00,5", "give --interval"),
         ("Time,Calls", "no rows"),
         ("", "is empty"),
