@@ -111,7 +111,9 @@ def _retrial(
     return Record(kept | renamed)
 
 
-_phm1 = forward("phm1", _record, from_java)
+def _phm1(alpha: Any, T: Any, mu: float, tol: float | None = None, maxIter: int | None = None) -> Record:
+    return _record(qsys.qsys_phm1(from_java(alpha), from_java(T), mu))
+
 
 # By model: the class Qsys_<model> has the method qsys_<model>.
 METHODS: dict[str, Method] = {
@@ -130,7 +132,7 @@ METHODS: dict[str, Method] = {
     "mapdc": _from_cell(forward("mapdc", _record, from_java)),
     "mapm1": _from_cell(_mapm1),
     "mapmc": _from_cell(_mapmc),
-    "phm1": lambda alpha, T, mu, tol=None, maxIter=None: _phm1(alpha, T, mu),
+    "phm1": _phm1,
     "mapmap1": _mapmap1,
     "bmapm1": _bmapm1,
     "bmapphnn_retrial": _retrial,

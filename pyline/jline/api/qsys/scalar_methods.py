@@ -26,8 +26,14 @@ class Ret(NamedTuple):
 _ret: Method = partial(tuple.__new__, Ret)  # from a pair, at a third of the constructor's cost
 
 
-def _ret_of_means(means: dict[str, float]) -> Ret:
+def _mm1(arrivals: float, mu: float) -> Ret:
+    means = qsys.qsys_mm1(arrivals, mu)
     return _ret((means["W"], means["rho"]))
+
+
+def _mmk(arrivals: float, mu: float, k: int) -> Ret:
+    """Kingman's formula is exact here, and spares the chance of an empty system."""
+    return _ret((qsys.qsys_gigk_approx_kingman(arrivals, mu, 1.0, 1.0, k)[0], arrivals / mu / k))
 
 
 def _doubles(result: dict[str, Any]) -> HashMap:
@@ -122,7 +128,6 @@ _W_RHOHAT = map_of("W", "rhohat")
 
 # By model: the class Qsys_<model> has the method qsys_<model>.
 METHODS: dict[str, Method] = {
-    **_table(_ret_of_means, "mm1 mmk"),
     **_table(_ret, "gig1_approx_allencunneen gig1_approx_heyman gig1_approx_klb gig1_approx_kobayashi"),
     **_table(_ret, "gig1_approx_marchal gig1_approx_kingman gig1_approx_whitt gig1_ubnd_kingman"),
     **_table(_ret, "gigk_approx gigk_approx_kingman"),
@@ -131,6 +136,8 @@ METHODS: dict[str, Method] = {
     **_table(Record, "mmck mmcc_retrial_fp gtmtst_fluid"),
     **_table(np.array, "gig1_rq gig1_rqt gigk_rqt"),
     **_table(_doubles, "mmk_qed gig1_bnds_extremal ggnm_diffusion ggingi_tga"),
+    "mm1": _mm1,
+    "mmk": _mmk,
     "mg1": lambda arrivals, mu, cs: _ret(qsys.qsys_gig1_approx_allencunneen(arrivals, mu, 1.0, cs)),
     "gm1": forward("gm1", lambda result: _ret((result["W"], 0.0))),
     "gg1": _one_server("qsys_gg1"),
