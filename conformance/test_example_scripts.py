@@ -35,7 +35,6 @@ SHORTFALLS = {
     ("example_fluid_momentclosure", "FLD"): 0.0043209,  # the same closure; LINE's error is 1e-8 less
     ("init_state_ps", "FLD"): 0.006,  # LINE's error is 0.0031
     ("ldes_warmstart", "LDES"): 0.4,  # the script shows the bias of runs that are too short for the model
-    ("mqn_singleserver_fcfs", "LDES"): 0.4,  # 20,000 samples hold few bursts of arrivals of SCV 64
 }
 
 
