@@ -29,16 +29,16 @@ def run(arguments: argparse.Namespace) -> None:
     settings, uncertainty = options.settings(arguments), options.given(arguments, "risk", "forecast_error")
     has_demand = arguments.sample or arguments.file is not None
     if has_demand and not (arguments.sample or arguments.plan or settings.keys() - {"shrinkage"}):
-        arguments.plan, has_demand = (
-            arguments.file,
-            False,
-        )  # with no settings to plan by, the file is the plan
+        # With no settings to plan by, the file is the plan.
+        arguments.plan, has_demand = arguments.file, False
     if has_demand or arguments.plan is None:
         demand = options.read_demand(arguments, history=bool(arguments.risk and not arguments.forecast_error))
     elif unused := settings.keys() - {"shrinkage"}:
         raise InputError(
             f"to evaluate the roster with --{min(unused).replace('_', '-')}, give a file of calls too"
         )
+    elif choices := options.given(arguments, "interval", "days", "average"):
+        raise InputError(f"--{min(choices)} applies to a file of calls and its --target, not to a plan")
     options.check_outputs(arguments)
     if arguments.plan is None:
         plan = staffing.plan(demand, **settings, **uncertainty)

@@ -27,7 +27,7 @@ from pyline.staffing.regimes import (
     Cohort,
 )
 from pyline.staffing.steady import MOST_PRESENT, stationary
-from pyline.staffing.stretches import Stretch
+from pyline.staffing.stretches import Stretch, earlier_cycle
 from pyline.staffing.study import Study
 from pyline.staffing.timetable import Timetable
 
@@ -84,6 +84,8 @@ class Chain:
         """Return the state at the start. A good `guess` speeds up a periodic start."""
         if self.stretch.start == "empty":
             return EMPTY
+        if self.stretch.start == "periodic" and self.study.earlier_volume != 1:
+            return Chain(*earlier_cycle(self.stretch, self.study), self.agents).first_state(guess)
         if not self.is_stable():
             where = "its first interval" if self.stretch.start == "steady" else "the whole cycle"
             raise UnstableError(

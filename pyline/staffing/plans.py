@@ -17,7 +17,6 @@ from pyline.lazy import pd
 from pyline.staffing import sheets, stamps
 from pyline.staffing.demand import Demand, check_rows
 from pyline.staffing.sheets import Sheet
-from pyline.staffing.study import scheduled
 from pyline.staffing.timeline import find_table, put_in_order, read_times, with_lengths
 from pyline.staffing.units import DAY, MINUTE, WEEK
 
@@ -34,7 +33,12 @@ class Schedule:
     lengths: Ints
     agents: Ints
     calendar: str
-    shrinkage: float = 0.0  # that which gives the plan's column of scheduled agents
+    scheduled: Ints
+
+    @property
+    def shrinkage(self) -> float:
+        """The least shrinkage that any interval shows."""
+        return 1 - float((self.agents / np.maximum(self.scheduled, 1)).max()) if self.agents.any() else 0.0
 
 
 def read_plan(source: Any, **options: Any) -> pd.DataFrame:
@@ -44,7 +48,7 @@ def read_plan(source: Any, **options: Any) -> pd.DataFrame:
     """
     schedule = read_schedule(source, **options)
     starts = stamps.labels(schedule.clock, schedule.calendar)
-    team = {"agents": schedule.agents, "scheduled": scheduled(schedule.agents, schedule.shrinkage)}
+    team = {"agents": schedule.agents, "scheduled": schedule.scheduled}
     return pd.DataFrame({"start": starts, **team, "minutes": schedule.lengths / MINUTE})
 
 
@@ -67,14 +71,9 @@ def read_schedule(source: Any, dates: str | None = None, **options: Any) -> Sche
     lengths = np.where(lengths > 0, lengths, np.diff(steady).min(initial=DAY))
     for index in np.flatnonzero(np.diff(steady) < lengths[:-1] - 1000)[:1]:
         raise InputError(f"{timeline.where(order[index + 1])} starts before the interval above it ends")
-    shrinkage = 0.0
-    if agents.any() and (columns := [c for c in table.find(["scheduled"]) if c != column]):
-        shrinkage = 1 - float(
-            (agents / np.maximum(table.numbers(columns[:1])[0], np.maximum(agents, 1))).max()
-        )
-    return Schedule(
-        timeline.clock[order], lengths, agents[order].astype(np.int64), timeline.calendar, shrinkage
-    )
+    scheduled = np.maximum(np.ceil(table.numbers([*table.find(["scheduled"]), column][:1])[0]), agents)
+    on_duty, on_roster = (team[order].astype(np.int64) for team in (agents, scheduled))
+    return Schedule(timeline.clock[order], lengths, on_duty, timeline.calendar, on_roster)
 
 
 def _json_rows(path: Path) -> pd.DataFrame:
@@ -177,8 +176,7 @@ def _on_calendar_of(demand: Demand, schedule: Schedule) -> Schedule:
     cycles = np.arange(demand.clock.min() // period - 1, (demand.clock + demand.lengths).max() // period + 1)
     check_rows(len(cycles) * len(clock))
     starts = (cycles[:, None] * period + clock[order] % period).ravel()
-    lengths, agents = (
-        np.tile(schedule.lengths[order], len(cycles)),
-        np.tile(schedule.agents[order], len(cycles)),
+    rows = np.tile(order, len(cycles))
+    return Schedule(
+        starts, schedule.lengths[rows], schedule.agents[rows], demand.calendar, schedule.scheduled[rows]
     )
-    return Schedule(starts, lengths, agents, demand.calendar)

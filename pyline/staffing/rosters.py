@@ -19,6 +19,7 @@ from pyline.staffing.study import read_shrinkage, scheduled
 from pyline.staffing.units import DAY, HOUR, MINUTE, SECOND, WEEK
 
 _INFEASIBLE = 2
+_NIGHT = 3 * HOUR  # a shift may span a shorter closure, such as a lunch hour
 
 
 class Roster(NamedTuple):
@@ -99,6 +100,8 @@ def _placements(schedule: Schedule, kind: Shift) -> tuple[Ints, Any]:
     ends_in_open_hours = finish <= np.maximum(
         ends[last], starts[last] + step
     )  # a last short interval counts in full
+    nights = np.append(0, np.cumsum(starts[1:] - ends[:-1] >= _NIGHT))
+    ends_in_open_hours &= nights[last] == nights[:size]
     window = latest - earliest if latest >= earliest else latest - earliest + DAY
     allowed = np.flatnonzero(ends_in_open_hours & ((schedule.clock - earliest) % DAY <= window))
     rows, columns = [], []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from pyline.numerics.statistics import ratio_of_means
 from pyline.sim.replications import generator, run_all, seeds
 from pyline.staffing.chain import EMPTY, Chain, distance
 from pyline.staffing.laws import Law
-from pyline.staffing.stretches import Stretch
+from pyline.staffing.stretches import Stretch, earlier_cycle
 from pyline.staffing.study import UNLIMITED, Study
 from pyline.staffing.targets import meets
 
@@ -60,14 +60,19 @@ def simulate(stretch: Stretch, study: Study, agents: Ints, executor: Executor | 
 def _run_of(stretch: Stretch, study: Study, agents: Ints) -> _Run:
     size, extra = len(stretch.arrival_rates), 0
     if stretch.start == "periodic":
-        cycles, rest = divmod(_warm_up(stretch, study, agents), len(agents))
+        cycles, rest = divmod(_warm_up(*earlier_cycle(stretch, study), agents), len(agents))
         extra = cycles * size + size - stretch.first_steps[-1 - rest]
     steps = np.arange(-extra, size + (extra and max(extra, size))) % size
     durations = np.diff(stretch.step_edges)[steps]
     if stretch.start == "steady":
-        durations[0] += _warm_up(_first_step_for_ever(stretch), study, agents[:1]) / stretch.service_rates[0]
+        settled = replace(study, earlier_volume=1.0)
+        durations[0] += (
+            _warm_up(_first_step_for_ever(stretch), settled, agents[:1]) / stretch.service_rates[0]
+        )
     step_edges = np.append(0, np.cumsum(durations))
-    calls = np.append(0, np.cumsum(stretch.arrival_rates[steps] * durations))
+    rates = stretch.arrival_rates[steps]
+    rates[:extra] *= study.earlier_volume
+    calls = np.append(0, np.cumsum(rates * durations))
     if calls[extra + size] > MOST_CALLS:
         raise LimitError(f"one replication would have more than the limit of {MOST_CALLS:,} calls")
     edges = step_edges[extra + stretch.first_steps]

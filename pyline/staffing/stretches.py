@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,12 @@ class Stretch:
     def integral(self, by_step: Floats) -> Floats:
         """Integrate a step function over each interval."""
         return np.add.reduceat(by_step * np.diff(self.step_edges), self.first_steps[:-1])
+
+
+def earlier_cycle(stretch: Stretch, study: Study) -> tuple[Stretch, Study]:
+    """Return the cycle that repeats up to a periodic start."""
+    rates = stretch.arrival_rates * study.earlier_volume
+    return replace(stretch, arrival_rates=rates), replace(study, earlier_volume=1.0)
 
 
 def closed_intervals(demand: Demand, study: Study) -> Flags:

@@ -40,6 +40,7 @@ class Study:
     patience_law: Law | None
     replications: int
     seed: int
+    earlier_volume: float = 1.0  # of the cycles before a periodic start, relative to the one measured
 
     @property
     def abandon_rate(self) -> float:

@@ -6,6 +6,7 @@ would count their Poisson noise twice.
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 from concurrent.futures import Executor
@@ -14,14 +15,14 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.checks import Floats
+from pyline.checks import Floats, Ints
 from pyline.errors import InputError, UnstableError
 from pyline.lazy import pd, special
 from pyline.sim.replications import run_all
 from pyline.staffing import evaluation, stamps, units
 from pyline.staffing.demand import Demand
 from pyline.staffing.plans import lay_over
-from pyline.staffing.study import read_study
+from pyline.staffing.study import Study, read_study
 from pyline.staffing.units import DAY
 
 
@@ -31,6 +32,7 @@ def spread(
     *,
     forecast_error: Any = None,
     scenarios: int = 25,
+    method: str = "auto",
     executor: Executor | None = None,
     **settings: Any,
 ) -> pd.DataFrame:
@@ -39,7 +41,7 @@ def spread(
     These are the days of `demand`, as multiples of their mean day. With `forecast_error`, a coefficient of
     variation such as "10%", they are `scenarios` quantiles of a lognormal multiple of `demand`.
     """
-    read_study(demand, {name: value for name, value in settings.items() if name != "method"})
+    study, method = read_study(demand, settings), checks.choice("method", method, evaluation.EVALUATORS)
     if forecast_error is None:
         demand, names, volumes = _history(demand)
     else:
@@ -49,38 +51,22 @@ def spread(
             _lognormal(forecast_error, shares),
         )
     demand, agents = lay_over(demand, plan)
-    results = run_all(
-        functools.partial(_day, demand, agents, settings), volumes, executor=executor, label="days"
-    )
+    distinct, day = np.unique(volumes, return_inverse=True)
+    task = functools.partial(_day, demand, agents, study, method)
+    results = run_all(task, distinct, executor=executor, label="days")
     labels = [{"day": name, "volume": volume} for name, volume in zip(names, volumes, strict=True)]
-    problems = [about.get("problem", "") for _, about in results]
-    model, about = results[int(volumes.argmin())]
-    if "problem" in about or (any(problems) and about["start"] != "periodic"):
-        raise UnstableError(next(filter(None, problems)))
-    rows = [
-        _overloaded(model, volume / volumes.min()) if problem else summary
-        for (summary, _), volume, problem in zip(results, volumes, problems, strict=True)
-    ]
-    table = evaluation.summaries(labels, rows)
-    table.attrs = {name: value for name, value in about.items() if name != "error_bound"}
-    if any(problems):
-        table.attrs["overloaded_days"] = sum(map(bool, problems))
+    table = evaluation.summaries(labels, [results[index][0] for index in day])
+    table.attrs = {name: value for name, value in results[0][1].items() if name != "error_bound"}
     return table
 
 
-def _overloaded(quietest: pd.Series, factor: float) -> pd.Series:
-    """Return the long-run results of a day that repeats with more calls than its agents can answer."""
-    limits = {name: 0.0 for name in quietest.index if "service_level" in name}
-    limits |= {"mean_wait_s": math.inf, "queue": math.inf, "delay": 1.0, "occupancy": 1.0}
-    limits |= {"arrivals": quietest["arrivals"] * factor, "intervals_missed": quietest["intervals"]}
-    return pd.Series({name: limits.get(name, value) for name, value in quietest.items()})
-
-
-def _day(demand: Demand, agents: Any, settings: dict[str, Any], volume: float) -> tuple[pd.Series, dict]:
+def _day(demand: Demand, agents: Ints, study: Study, method: str, volume: float) -> tuple[pd.Series, dict]:
+    """A busy day follows mean days. Repeated for ever, it would build a queue that no real day has."""
+    study = dataclasses.replace(study, earlier_volume=1 / max(volume, 1))
     try:
-        table = evaluation.evaluate(demand.scaled(volume), agents, **settings)
+        table = evaluation.evaluate_agents(demand.scaled(volume), agents, study, method, None)
     except UnstableError as error:
-        return pd.Series(dtype=float), {"problem": f"at {volume:.3f} times the volume, {error}"}
+        raise UnstableError(f"at {volume:.3f} times the volume, {error}") from None
     return evaluation.overall(table), table.attrs
 
 

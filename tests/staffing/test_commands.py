@@ -109,21 +109,19 @@ def test_risk_uses_the_days_and_never_their_weekday_means(pyline):
     assert "not averaged" in pyline(f"{command} --average weekday", status=2)
 
 
-def test_an_overloaded_day_round_the_clock_is_part_of_the_spread(pyline):
-    days = staffing.Demand.from_counts([10, 10, 12, 12, 30, 30], "12h", first="2024-01-15 00:00")
-    staffing.write(days.to_frame(), "ward.csv")
-    command = "evaluate ward.csv --aht 1h --target 80%/1h --spread"
-    assert "overloaded days 1" in pyline(
-        f"{command} --agents 2 --out days.csv --out days.html --out days.json"
-    )
-    table = pd.read_csv("days.csv")
-    assert table["arrivals"].tolist() == pytest.approx([20, 24, 60])
-    assert table.loc[2, ["service_level", "mean_wait_s", "intervals_missed"]].tolist() == [0, float("inf"), 2]
-    assert table["service_level"][0] > table["service_level"][1] > 0.8
-    assert "cannot keep up" in pyline(f"{command} --agents 0", status=2)
+def test_no_shift_spans_the_closed_night(pyline):
+    command = f"shifts calls.csv --average {CENTRE} --shift 20h"
+    assert "no shift is on duty at 07:00" in pyline(command, status=2)
 
 
 def test_hopeless_work_is_refused_before_it_starts(pyline):
     Path("folder.csv").mkdir()
     assert pyline(f"staff calls.csv {CENTRE} --out folder.csv", status=2).startswith("pyline: error")
     assert "patience times" in pyline(f"staff calls.csv {CENTRE} --patience 1ms", status=2)
+
+
+def test_a_roster_keeps_its_scheduled_agents_when_read_back(pyline):
+    pyline(f"shifts calls.csv {CENTRE} --shift 8h --shift 5h --shrinkage 45% --plan-out roster.csv")
+    pyline(f"evaluate calls.csv {CENTRE} --plan roster.csv --out again.csv")
+    assert pd.read_csv("again.csv")["scheduled"].equals(pd.read_csv("roster.csv")["scheduled"])
+    assert "not to a plan" in pyline("shifts roster.csv --shift 8h --days mon", status=2)

@@ -246,3 +246,16 @@ def test_a_roster_covers_shrinkage_and_is_evaluated_again():
 def test_bad_shifts_name_their_cause(shift, message):
     with pytest.raises(InputError, match=message):
         staffing.cover(hourly([1, 2, 1]), shift)
+
+
+def test_a_busy_day_round_the_clock_follows_mean_days():
+    days = staffing.Demand.from_counts([10, 10, 11, 11, 27, 27], "12h", first="2024-01-15 00:00")
+    settings = {"aht": "1h", "target": "80%/1h"}
+    busy = staffing.spread(days, 2, **settings).iloc[2]  # 54 calls a day would overload two agents
+    month = staffing.evaluate(
+        staffing.Demand.from_counts([16] * 60 + [27, 27], "12h"), 2, start="empty", **settings
+    )
+    expected = staffing.overall(month.tail(2))["service_level"]
+    assert busy["service_level"] == pytest.approx(expected, abs=1e-8)
+    simulated = staffing.spread(days, 2, method="simulation", replications=400, **settings).iloc[2]
+    assert simulated["service_level"] == pytest.approx(expected, abs=0.05)
