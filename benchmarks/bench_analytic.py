@@ -42,20 +42,23 @@ def solver_case(line, name, solver, build, target=2, jar_calls=2000, in_line=Tru
 def solver_cases(line):
     case, small = partial(solver_case, line), partial(cycle, stations=3, population=10)
     pooled = partial(with_servers, servers=4, stations=3, population=5, classes=2)
-    for solver, jar_calls in ("MVA", 2000), ("NC", 3):
-        yield case("3 stations, 10 jobs", solver, small, jar_calls=jar_calls)
-        yield case("4 servers, 2 classes of 5", solver, pooled, jar_calls=jar_calls)
+    # LINE's NC takes over ten seconds on these closed models, a hundred times as long as the jar's.
+    for solver, peers in ("MVA", {}), ("NC", {"jar_calls": 3, "in_line": False}):
+        yield case("3 stations, 10 jobs", solver, small, **peers)
+        yield case("4 servers, 2 classes of 5", solver, pooled, **peers)
         yield case("3 open queues", solver, partial(tandem, stations=3))
     yield case("3 open Erlang queues", "MVA", erlang_tandem, jar_calls=500)
     unlike = partial(cycle, stations=3, population=5, classes=2, sched="FCFS")
     yield case("FCFS, 2 unlike classes of 5", "MVA", unlike, jar_calls=500)
-    # With 20 jobs in each class, neither peer finishes the exact method in half a minute.
+    # LINE's exact method is faster than the jar's. With 20 jobs in each class, both take over half a minute.
     few, many = (partial(cycle, stations=10, population=jobs, classes=4) for jobs in (7, 20))
-    yield case("exact, 10 stations, 4 classes of 7", "MVA", few, 5, 2, method="exact")
+    yield case("exact, 10 stations, 4 classes of 7", "MVA", few, 5, None, method="exact")
     yield case("exact, 10 stations, 4 classes of 20", "MVA", many, None, None, False, method="exact")
     yield case("Linearizer, 10 stations, 4 classes of 20", "MVA", many, jar_calls=50, method="lin")
     yield case("1,000 stations, 100 jobs", "MVA", partial(cycle, stations=1000, population=100), 2, None)
-    yield case("50 classes of 5", "MVA", partial(cycle, stations=10, population=5, classes=50), 2, 0, False)
+    yield case(
+        "50 classes of 5", "MVA", partial(cycle, stations=10, population=5, classes=50), None, None, False
+    )
     yield case("3 stations, 10 jobs", "FLD", small, jar_calls=200)
     yield case("plain fluid, 3 stations, 10 jobs", "FLD", small, jar_calls=200, method="closing")
     yield case("10 stations, 4 classes of 20", "FLD", many, jar_calls=1, in_line=False)
@@ -85,6 +88,7 @@ def function_cases(line):
     ]:
         arguments = generator.random((stations, len(jobs))), np.array(jobs), np.ones(len(jobs))
         ours, peer = (partial(getattr(module, f"pfqn_{name}"), *arguments) for module in (pfqn, theirs))
+        ours.warm_calls = 3000 if stations == 3 else 10
         yield Case(f"pfqn_{name}, {stations} stations, population {jobs}", ours, {"LINE": peer})
 
 

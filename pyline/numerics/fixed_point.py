@@ -1,52 +1,73 @@
-"""Fixed points of smooth maps, by Anderson's acceleration."""
+"""Fixed points of smooth maps, by Anderson's acceleration. Kernels and plain Python can both call it."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from pyline.checks import Floats
 from pyline.errors import ToleranceError
+from pyline.jit import jitable
 
 _MEMORY = 6
 _LONGEST_JUMP = 2.0
 
 
+class NoFixedPointError(ToleranceError):
+    """Its message is made late, since kernels cannot format numbers."""
+
+    def __str__(self) -> str:
+        return "{} did not converge to {:g} in {} iterations".format(*self.args)
+
+
+@jitable
 def fixed_point(
-    step: Callable[[Floats], Floats], start: Floats, tolerance: float, max_steps: int, what: str
+    step: Callable[..., Floats], data: tuple[Any, ...], x: Floats, tolerance: float, max_steps: int, what: str
 ) -> tuple[Floats, int]:
-    """Return x with |step(x) - x| <= tolerance, and the steps taken. Each row of x is a problem of its own.
+    """From the vector x, reach one with |step(x, *data) - x| <= tolerance. Returns it and the steps taken.
 
     The unknowns should be of order one, such as logarithms. When acceleration stops making progress,
     plain steps take over for ever longer spells, damped in each unknown that swings.
     """
-    x, best, since_best, plain_until = start, np.inf, 0, 0
-    damping, previous = np.full(x.shape, 0.5), np.zeros(x.shape)
-    images: list[Floats] = []
-    residuals: list[Floats] = []
+    best, since_best, plain_until, known = np.inf, 0, 0, 0
+    damping, previous = np.full(len(x), 0.5), np.zeros(len(x))
+    images, residuals = np.empty((_MEMORY, len(x))), np.empty((_MEMORY, len(x)))
     for count in range(1, max_steps + 1):
-        image = step(x)
+        image = step(x, *data)
         residual = image - x
-        error = np.abs(residual).max(initial=0)
+        error = np.abs(residual).max() if len(x) else 0.0
         if error <= tolerance:
             return image, count
         best, since_best = (error, 0) if error < 0.9 * best else (best, since_best + 1)
         if since_best > 3 * _MEMORY and count > plain_until:
             plain_until = count + count // 2 + 20
         if count <= plain_until:
-            damping = np.where(residual * previous < 0, damping / 2, np.minimum(1.2 * damping, 0.7))
-            x, previous, images, residuals, best = x + damping * residual, residual, [], [], np.inf
+            damping = np.minimum(damping * (1.2 - 0.7 * (residual * previous < 0)), 0.7)
+            x, previous, known, best = x + damping * residual, residual, 0, np.inf
             continue
-        images, residuals = [*images[-_MEMORY:], image], [*residuals[-_MEMORY:], residual]
-        x = image + _extrapolation(images, residuals) if len(images) > 1 else image
-    raise ToleranceError(f"{what} did not converge to {tolerance:g} in {max_steps} iterations")
+        x = image
+        if known:
+            weights = _least_squares(residuals[:known] - residual, residual)
+            move = np.dot(weights, image - images[:known])
+            x = image + move / max(np.abs(move).max() / _LONGEST_JUMP, 1.0)
+        np.positive(image, images[known % _MEMORY])  # a copy that compiles seconds sooner than an assignment
+        np.positive(residual, residuals[known % _MEMORY])
+        known += 1
+    raise NoFixedPointError(what, tolerance, max_steps)
 
 
-def _extrapolation(images: list[Floats], residuals: list[Floats]) -> Floats:
-    """Return the move from the last image to the mixture of images whose residual is least."""
-    changes = (np.array(residuals[:-1]) - residuals[-1]).swapaxes(0, 1)
-    gram = changes @ changes.swapaxes(1, 2)
-    diagonal = gram.reshape(len(gram), -1)[:, :: len(residuals)]
-    diagonal += 1e-10 * diagonal + 1e-40
-    weights = np.linalg.solve(gram, changes @ residuals[-1][..., None]).swapaxes(1, 2)
-    move = (weights @ (images[-1] - np.array(images[:-1])).swapaxes(0, 1))[:, 0]
-    return move / np.maximum(np.abs(move).max(axis=1, keepdims=True) / _LONGEST_JUMP, 1)
+@jitable
+def _least_squares(rows: Floats, target: Floats) -> Floats:
+    """Return the weights of the mixture of a few rows that is nearest to the target."""
+    gram, weights = np.dot(rows, rows.T), np.dot(rows, target)
+    for i in range(len(gram)):
+        gram[i, i] += 1e-10 * gram[i, i] + 1e-40
+    for pivot in range(len(gram)):  # at this size, calling LAPACK costs more than elimination
+        for i in range(len(gram)):
+            factor = gram[i, pivot] / gram[pivot, pivot] * (i != pivot)
+            weights[i] -= factor * weights[pivot]
+            for j in range(pivot + 1, len(gram)):
+                gram[i, j] -= factor * gram[pivot, j]
+    for i in range(len(gram)):
+        weights[i] /= gram[i, i]
+    return weights

@@ -19,14 +19,14 @@ from pyline.solvers.analytic.traffic import throttled_flows
 from pyline.solvers.base import Solver
 from pyline.solvers.fluid.dynamics import MAX_FITTED_PHASES, Dynamics, jump_times, schedules_of
 from pyline.solvers.fluid.offered_load import modified_offered_load
-from pyline.solvers.fluid.steady import Closure, Equilibrium, count_shortfall, normal_shortfall
+from pyline.solvers.fluid.steady import solve_closure, solve_plain
 from pyline.solvers.mva import averages
 from pyline.solvers.results import Averages, Curves
 
 TOLERANCE = 1e-8
 DEFAULT_CLOSURE_PLACES = 200  # pairs of station and class; the cost of a closure grows as their cube
 MAX_CLOSURE_PLACES = 1000
-_CLOSURES = {"counts": count_shortfall, "minnormal": normal_shortfall, "refined": normal_shortfall}
+_CLOSURES = ("counts", "minnormal", "refined")
 _FIRST_ORDER = ("closing", "matrix", "statedep", "tbi")  # LINE's ways to integrate the same equations
 _NEED_INTEGRATION = (Feature.FINITE_CAPACITY, Feature.PATIENCE, Feature.REDUCIBLE_ROUTING)
 
@@ -75,8 +75,7 @@ class FLD(Solver):
         is_lossless = not any(feature in sn.features for feature in _NEED_INTEGRATION)
         if is_lossless and (not obstacle or not sn.arrival_rates.any()):
             with contextlib.suppress(ToleranceError):  # priorities can defeat the iteration
-                equilibrium = Equilibrium(sn, self._tolerance())
-                return averages(sn, *equilibrium.traffic(equilibrium.plain()), "closing", False, note)
+                return averages(sn, *solve_plain(sn, self._tolerance()), "closing", False, note)
         if is_lossless and is_open(sn) and not sn.load_dependence and not shares_by_class(sn):
             arvr, tput, is_growing = throttled_flows(sn)
             qlen = np.where(is_growing, np.inf, tput * sn.means) * ~sn.is_source[:, None]
@@ -98,7 +97,7 @@ class FLD(Solver):
                 f"method {method!r} takes up to {MAX_CLOSURE_PLACES:,} pairs of station and class, "
                 f"not {len(sn.laws):,}; 'closing' has no limit"
             )
-        qlen, tput, variances = Closure(sn, _CLOSURES[method], self._tolerance()).solve(method == "refined")
+        qlen, tput, variances = solve_closure(sn, method, self._tolerance())
         result = averages(sn, qlen, tput, method, False)
         result.details = {"QVar": variances, "QStd": np.sqrt(variances)}
         return result
@@ -165,7 +164,7 @@ def _closure_obstacle(sn: NetworkStruct) -> str | None:
     for feature in (*_NEED_INTEGRATION, Feature.TIME_VARYING_ARRIVALS, Feature.SERVER_SCHEDULE):
         if feature in sn.features:
             return f"{feature} {sn.features[feature]}"
-    for pair in np.argwhere(np.isinf(sn.scv)):
+    for pair in zip(*np.isinf(sn.scv).nonzero(), strict=True):
         return f"infinite variance {sn.where(*pair)}"
     for station in queue_stations(sn):
         if len(sn.priority_levels(station)) > 1:

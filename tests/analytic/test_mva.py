@@ -11,6 +11,7 @@ import pyline
 from pyline import AUTO, CTMC, FLD, MMPP2, MVA, NC, SSA, Det, Erlang, Exp, HyperExp, Network, Pareto, Uniform
 from pyline.api import qsys
 from pyline.errors import UnstableError, UnsupportedError
+from pyline.jit import Kernel
 from pyline.model.disciplines import DISCIPLINES
 from pyline.sim.jobs.layout import class_ranks
 from tests.markov.models import dispatcher, open_queue, repair_shop
@@ -222,3 +223,12 @@ def test_means_that_differ_by_rounding_share_a_level(sched):
     levels, ranks = ([[0, 1], [2]], [0, 0, 1]) if sched == "SEPT" else ([[2], [0, 1]], [1, 1, 0])
     assert sn.priority_levels(1) == levels
     assert class_ranks(DISCIPLINES[sn.sched[1]], sn.classprio, sn.means[1]).tolist() == ranks
+
+
+@pytest.mark.parametrize(("solver", "method"), [(MVA, "lin"), (FLD, "counts"), (FLD, "refined")])
+def test_compiled_and_plain_iterations_agree(solver, method, monkeypatch):
+    model = repair_shop([4, 3], [H2, E2], servers=2)
+    monkeypatch.setattr(Kernel, "for_work", lambda kernel, _: kernel.python)
+    plain = solver(model, method).avg()
+    monkeypatch.setattr(Kernel, "for_work", lambda kernel, _: kernel)
+    np.testing.assert_allclose(solver(model, method).avg(), plain, rtol=1e-6)

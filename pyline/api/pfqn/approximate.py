@@ -2,19 +2,20 @@
 
 Both estimate what an arriving job finds, which is the network with one job less. `Rules` turn that into a
 delay, so the same iteration serves product-form networks and those with priorities or weights.
-Arrays are [stations, populations, classes].
 """
 
 from __future__ import annotations
 
 import math
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyline.api.pfqn.mixed import mean_stretch
-from pyline.api.pfqn.network import ClosedNetwork, Solution
+from pyline.api.pfqn.network import ClosedNetwork, Solution, speed_at
 from pyline.checks import Floats, Ints
+from pyline.jit import cold, hot, jitable, kernel
 from pyline.numerics.fixed_point import fixed_point
 
 TOLERANCE = 1e-8
@@ -33,6 +34,10 @@ class Rules(NamedTuple):
     preemptive: Any  # [i] whether they also overtake during service
 
 
+_NOWHERE = np.zeros((0, 0, 0))
+_EQUAL_SHARES = Rules(_NOWHERE, _NOWHERE, _NOWHERE, _NOWHERE, np.zeros(0, dtype=bool))
+
+
 class Queues(NamedTuple):
     """M queues and K classes, which belong to C chains."""
 
@@ -42,8 +47,8 @@ class Queues(NamedTuple):
     jobs: Floats  # [C], infinite if open
     think: Floats  # [C] time per cycle spent away from the queues
     servers: Floats  # [M]
-    speeds: dict[int, Floats]  # of load-dependent queues, which have one server and share it equally
-    rules: Rules | None = None  # None shares every queue equally
+    speeds: Floats  # [M, jobs] by `speed_rows`; load-dependent queues have one server and share it equally
+    rules: Rules = _EQUAL_SHARES
 
 
 class Estimate(NamedTuple):
@@ -52,162 +57,173 @@ class Estimate(NamedTuple):
     iterations: int
 
 
-def chance_to_wait(servers: Floats, busy: Floats, population: Floats | float = math.inf) -> Floats:
-    """Erlang's delay probability with this many servers busy on average, for a finite population too."""
-    busy = np.clip(busy, 1e-300, servers)
-    idle_sources = np.maximum(1 - busy / np.maximum(population, 1), 1e-300)
-    levels = servers[..., None] - np.arange(min(servers.max(), 30 + 8 * math.sqrt(servers.max())))
-    room = 1 - (levels - 1) / np.maximum(population, servers)[..., None]
-    with np.errstate(over="ignore", under="ignore"):
-        ratios = np.maximum(levels, 0) / room * (idle_sources / busy)[..., None]
-        blocking = 1 / (1 + np.nansum(np.minimum(ratios, 1e6).cumprod(axis=-1), axis=-1))
-    use = np.minimum(
-        busy / servers * np.maximum(1 - servers / np.maximum(population, 1), 0) / idle_sources, 1
-    )
-    return np.where(population < servers, 0, blocking / np.maximum(1 - use * (1 - blocking), 1e-300))
+class _Population(NamedTuple):
+    """One network to solve, with the Linearizer's view of how shares shift when a chain loses a job."""
+
+    jobs: Floats  # [K] of each class's chain; 1 if it is open
+    others: Floats  # [M] the most jobs that an arrival can find
+    shifts: Floats  # [P, M, 3, K] in the jobs present, in service and overtaking, per job of the chain
+    rows: Ints  # [C] the row of `shifts` for each chain
 
 
-class _Sight:
-    """Weighted sums, over the classes, of a quantity in the network that an arriving job leaves behind."""
+@cold
+def chance_to_wait(servers: float, busy: float, population: float) -> float:
+    """Erlang's delay probability with this many servers busy on average; the population may be infinite."""
+    if population < servers:
+        return 0.0
+    busy = min(max(busy, 1e-300), servers)
+    idle_sources, term, total = max(1 - busy / population, 1e-300), 1.0, 1.0
+    for idle in range(math.ceil(min(servers, 30 + 8 * math.sqrt(servers)))):
+        room = 1 - (servers - idle - 1) / population
+        term = min(term * (min((servers - idle) / room * idle_sources, 1e6 * busy) / busy), 1e290)
+        total += term
+    use = min(busy / servers * (1 - servers / population) / idle_sources, 1.0)
+    return 1 / total / max(1 - use * (1 - 1 / total), 1e-300)
 
-    def __init__(self, weights: Floats, own_chain: Floats) -> None:
-        self.all, self.own = weights.swapaxes(1, 2), (weights * own_chain).swapaxes(1, 2)
-        self.correction: Floats | float = 0.0
 
-    def __call__(self, per_job: Floats, scale: Floats) -> Floats:
-        return (per_job * scale) @ self.all - per_job @ self.own + self.correction
+@jitable
+def _shares(queues: Queues, respt: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return each chain's cycle time, and the [M, K] jobs present and in service per job of a closed one."""
+    cycles, present, serving = queues.think.copy(), np.empty(respt.shape), np.empty(respt.shape)
+    for i, r in np.ndindex(respt.shape):
+        cycles[queues.chain[r]] += queues.visits[i, r] * respt[i, r]
+    for chain in range(len(cycles)):
+        if queues.jobs[chain] == math.inf or cycles[chain] == 0:
+            cycles[chain] = 1
+    for i, r in np.ndindex(respt.shape):
+        flow = queues.visits[i, r] / cycles[queues.chain[r]]
+        present[i, r], serving[i, r] = flow * respt[i, r], flow * queues.service[i, r]
+    return cycles, present, serving
 
-    def correct(self, shifts: Floats, scale: Floats) -> None:
-        """Allow for shifts[i, s, r]: the change in class s's share at i when r's chain loses a job."""
-        self.correction = scale @ (self.all * shifts) - (self.own * shifts).sum(axis=1, keepdims=True)
+
+@hot
+def _randomness(queues: Queues, i: int, chain: int, cycle: float, present: Floats, residual: float) -> float:
+    """Return how far a closed chain's arrivals find service at a random moment, as open ones do, up to 1.
+
+    A closed job may be back before a long service ends (Eager, Sorin and Vernon 2000). And unless it
+    spends its time at delays, its arrivals are paced by the queues; that factor is fitted to simulations.
+    """
+    elsewhere, visits = 1.0, 1e-100
+    for s in range(len(queues.chain)):
+        if queues.chain[s] == chain:
+            elsewhere, visits = max(elsewhere - present[i, s], 0.0), visits + queues.visits[i, s]
+    away = cycle * elsewhere / visits
+    return math.sqrt(elsewhere * queues.think[chain] / cycle) * away / (away + residual + 1e-300)
 
 
-class _Iteration:
-    def __init__(self, queues: Queues, max_iterations: int) -> None:
-        self.queues, self.max_iterations, self.iterations = queues, max_iterations, 0
-        self.visits, self.service = queues.visits[:, None], queues.service[:, None]
-        self.is_closed = queues.jobs < math.inf
-        self.member = np.eye(len(queues.jobs))[queues.chain]
-        self.own_chain = (self.member * self.is_closed) @ self.member.T
-        self.offset = queues.service.max(axis=1)[:, None, None] + 1e-300
-        self.visitors = queues.visits @ self.member > 0
-        self.pooled = np.flatnonzero(queues.servers > 1)
-        everyone, rules = np.ones((1, *self.own_chain.shape)), queues.rules
-        self.sights = {"jobs": _Sight(everyone, self.own_chain), "busy": _Sight(everyone, self.own_chain)}
-        if rules is not None:
-            self.sights["busy"] = _Sight(np.sign(rules.serving), self.own_chain)
-            for name in "waiting", "serving", "variability", "overtaking":
-                self.sights[name] = _Sight(getattr(rules, name), self.own_chain)
+@jitable(_nrt=False, fastmath={"reassoc"})
+def _response(queues: Queues, network: _Population, shares: Any, i: int, r: int, before: float) -> float:
+    """Return the response time that follows from what an arrival of class r finds at station i."""
+    (cycles, present, serving), rules, chain = shares, queues.rules, queues.chain[r]
+    service, servers, shifts = queues.service[i, r], queues.servers[i], network.shifts[network.rows[chain], i]
+    is_closed, has_rules = queues.jobs[chain] < math.inf, len(rules.preemptive) > 0
+    found = busy = waiting = in_service = variability = overtaking = 0.0
+    for s in range(len(queues.chain)):
+        jobs = network.jobs[s] - (1 if is_closed and queues.chain[s] == chain else 0)
+        there, served = jobs * (present[i, s] + shifts[0, s]), jobs * (serving[i, s] + shifts[1, s])
+        found += there
+        busy += served if not has_rules or rules.serving[i, r, s] > 0 else 0.0
+        if has_rules:
+            waiting += rules.waiting[i, r, s] * (there - served)
+            in_service += rules.serving[i, r, s] * served
+            variability += rules.variability[i, r, s] * served
+            overtaking += rules.overtaking[i, r, s] * jobs * (serving[i, s] + shifts[2, s])
+    found, busy = max(found, 0.0), max(busy, 1e-300)
+    if queues.speeds[i, 0]:
+        return service * mean_stretch(queues.speeds[i], found, network.others[i])
+    blocked = chance_to_wait(servers, busy, network.others[i]) / busy if servers > 1 else 1.0
+    if not has_rules:
+        return service * (1 + max(found + (blocked - 1) * busy, 0.0) / servers)
+    if is_closed and variability:
+        residual = max(variability, 0.0) / max(busy, 1e-9)
+        variability *= _randomness(queues, i, chain, cycles[chain], present, residual)
+    work = max(waiting + blocked * (in_service + variability), 0.0)
+    exposed = max(before - service, 0.0) + (service * blocked if rules.preemptive[i] else 0.0)
+    return service + work / servers + min(max(overtaking / servers, 0.0), 1 - 1e-9) * exposed
 
-    def cycle_times(self, respt: Floats) -> Floats:
-        cycles = self.queues.think + (self.visits * respt).sum(axis=0) @ self.member
-        return np.where(self.is_closed & (cycles > 0), cycles, 1)
 
-    def shares(self, respt: Floats) -> tuple[Floats, Floats]:
-        """Return the jobs present and the jobs in service, per job of a closed chain."""
-        flow = self.visits / self.cycle_times(respt)[:, self.queues.chain]
-        return flow * respt, flow * self.service
+@jitable
+def _step(logs: Floats, queues: Queues, network: _Population, units: Floats) -> Floats:
+    """Update the unknowns, which are log(1 + response time / the station's unit), flattened."""
+    respt, image = _times(logs, queues, units), np.zeros(len(logs))
+    shares = _shares(queues, respt)
+    for index, (i, r) in enumerate(np.ndindex(respt.shape)):
+        if queues.visits[i, r] and network.jobs[r]:
+            time = _response(queues, network, shares, i, r, float(respt[i, r]))
+            image[index] = math.log1p(min(time / float(units[i]), _LONGEST))
+    return image
 
-    def scale(self, populations: Floats) -> Floats:
-        return np.where(self.is_closed, populations, 1)[:, self.queues.chain]
 
-    def solve(self, populations: Floats, respt: Floats, tolerance: float) -> Floats:
-        """Return the response times per visit for each of the populations, starting from `respt`."""
-        scale, (stations, count, classes) = self.scale(populations), respt.shape
-        others = np.where(self.visitors[:, None], populations, 0).sum(axis=2, keepdims=True) - 1
-        matters = (self.visits > 0) & (scale > 0)
+@jitable
+def _times(logs: Floats, queues: Queues, units: Floats) -> Floats:
+    respt = np.empty(queues.service.shape)
+    for index, (i, r) in enumerate(np.ndindex(respt.shape)):
+        respt[i, r] = max(math.expm1(logs[index]), 0.0) * units[i]
+    return respt
 
-        def unpack(logs: Floats) -> Floats:
-            return np.maximum(np.exp(logs.reshape(count, stations, classes).swapaxes(0, 1)) - self.offset, 0)
 
-        def pack(times: Floats) -> Floats:
-            bounded = np.minimum(times * matters, _LONGEST * self.offset)
-            return np.log(bounded + self.offset).swapaxes(0, 1).reshape(count, -1)
+@jitable
+def _population(queues: Queues, row: int, shifts: Floats, rows: Ints) -> _Population:
+    """Row 0 is the whole network, and each other row lacks one job of its chain."""
+    jobs, others = np.empty(len(queues.chain)), np.full(len(queues.servers), -1.0)
+    for i in range(len(others)):
+        counted = np.zeros(len(rows))
+        for r, chain in enumerate(queues.chain):
+            count = queues.jobs[chain] - (1 if 0 < row == rows[chain] else 0)
+            jobs[r] = count if count < math.inf else 1.0
+            if queues.visits[i, r] and not counted[chain]:
+                others[i], counted[chain] = others[i] + count, 1
+    return _Population(jobs, others, shifts, rows)
 
-        def step(logs: Floats) -> Floats:
-            return pack(self.response(unpack(logs), scale, others))
 
-        logs, steps = fixed_point(step, pack(respt), tolerance, self.max_iterations, "approximate MVA")
-        self.iterations += steps
-        return self.response(unpack(logs), scale, others)
-
-    def response(self, respt: Floats, scale: Floats, others: Floats) -> Floats:
-        """Return the response times that follow from what arrivals find."""
-        present, serving = self.shares(respt)
-        servers, sights, rules = self.queues.servers[:, None, None], self.sights, self.queues.rules
-        found = np.maximum(sights["jobs"](present, scale), 0)
-        if rules is None and not self.pooled.size:
-            result = self.service * (1 + found)
-        else:
-            busy = np.maximum(sights["busy"](serving, scale), 1e-300)
-            blocked = np.ones_like(busy)  # the chance to wait, per busy server
-            if (pooled := self.pooled).size:
-                blocked[pooled] = chance_to_wait(servers[pooled], busy[pooled], others[pooled]) / busy[pooled]
-            if rules is None:
-                result = self.service * (1 + np.maximum(found - busy + blocked * busy, 0) / servers)
-            else:
-                result = self.service + self.delay(rules, respt, present, serving, scale, blocked)
-        for station, speeds in self.queues.speeds.items():
-            result[station] = self.service[station] * mean_stretch(speeds, found[station], others[station])
-        return result
-
-    def delay(
-        self, rules: Rules, respt: Floats, present: Floats, serving: Floats, scale: Floats, blocked: Floats
-    ) -> Floats:
-        servers, sights = self.queues.servers[:, None, None], self.sights
-        variability = sights["variability"](serving, scale)
-        long_residual = np.maximum(variability, 0) / np.maximum(sights["busy"](serving, scale), 1e-9)
-        variability *= self.randomness(respt, present, long_residual)
-        in_service = sights["serving"](serving, scale) + variability
-        work = np.maximum(sights["waiting"](present - serving, scale) + blocked * in_service, 0)
-        overtaken = np.clip(sights["overtaking"](serving, scale) / servers, 0, 1 - 1e-9)
-        exposed = (
-            np.maximum(respt - self.service, 0) + rules.preemptive[:, None, None] * self.service * blocked
-        )
-        return work / servers + overtaken * exposed
-
-    def randomness(self, respt: Floats, present: Floats, long_residual: Floats) -> Floats:
-        """Return how far arrivals find service at a random moment, as open ones do, from 0 to 1.
-
-        A closed job may be back before a long service ends (Eager, Sorin and Vernon 2000). And unless it
-        spends its time at delays, its arrivals are paced by the queues; that factor is fitted to simulations.
-        """
-        chain = self.queues.chain
-        cycle, elsewhere = (
-            self.cycle_times(respt)[:, chain],
-            np.maximum(1 - present @ self.member, 0)[..., chain],
-        )
-        away = cycle * elsewhere / np.maximum((self.visits @ self.member)[..., chain], 1e-100)
-        unpaced = np.sqrt(elsewhere * self.queues.think[chain] / cycle)
-        return np.where(self.is_closed[chain], unpaced * away / (away + long_residual + 1e-300), 1)
-
-    def correct(self, respt: Floats, populations: Floats, rows: Ints) -> None:
-        """Learn how shares shift from the first population to the others; class r's is in `rows[r]`."""
-        present, serving = ((share[:, rows] - share[:, :1]).swapaxes(1, 2) for share in self.shares(respt))
-        # The throughput of overtakers is that of the jobs found, at their present response times.
-        in_service = (self.service / np.maximum(respt[:, :1], 1e-300)).swapaxes(1, 2)
-        shifts = {"jobs": present, "waiting": present - serving, "overtaking": present * in_service}
-        for name, sight in self.sights.items():
-            sight.correct(shifts.get(name, serving), self.scale(populations))
+@kernel
+def _iterate(queues: Queues, rows: Ints, result: Estimate, tolerance: float, most: int) -> int:
+    """Fill the arrays of the result, and return the steps taken on the whole network."""
+    units = np.array([means.max() + 1e-300 for means in queues.service])
+    (stations, classes), count, steps = queues.service.shape, rows.max() + 1, 0
+    shifts = np.zeros((count, stations, 3, classes))
+    logs = [np.zeros(stations * classes) for _ in range(count)]
+    for passes_left in range(_LINEARIZER_PASSES if count > 1 else 0, -1, -1):
+        limit = tolerance * 10.0 ** max(passes_left - 1, 0)
+        for row in range(count if passes_left else 1):
+            data = queues, _population(queues, row, shifts, rows), units
+            logs[row], taken = fixed_point(_step, data, logs[row], limit, most, "approximate MVA")
+            steps += taken if row == 0 else 0
+        respt = _times(logs[0], queues, units)
+        cycles, present, serving = _shares(queues, respt)
+        for row in range(1, count if passes_left else 1):
+            _, less_present, less_serving = _shares(queues, _times(logs[row], queues, units))
+            for i, s in np.ndindex(respt.shape):
+                shifts[row, i, 0, s] = shift = less_present[i, s] - present[i, s]
+                shifts[row, i, 1, s] = less_serving[i, s] - serving[i, s]
+                # The throughput of overtakers is that of the jobs found, at their present response times.
+                shifts[row, i, 2, s] = shift * queues.service[i, s] / (respt[i, s] + 1e-300)
+    for chain, jobs in enumerate(queues.jobs):
+        result.throughput[chain] = jobs / cycles[chain] if jobs < math.inf else 1.0
+    for i, r in np.ndindex(respt.shape):
+        result.respt[i, r] = respt[i, r]
+    return steps
 
 
 def solve_approximately(
     queues: Queues, linearize: bool, tolerance: float = TOLERANCE, max_iterations: int = MAX_ITERATIONS
 ) -> Estimate:
-    iteration = _Iteration(queues, max_iterations)
-    whole, respt = queues.jobs[None], iteration.service
-    if linearize:
-        reduced = np.flatnonzero(iteration.is_closed & (queues.jobs >= 1))
-        populations = np.vstack([whole, whole - np.eye(whole.size)[reduced]])
-        rows = np.zeros(whole.size, dtype=np.int64)
-        rows[reduced] = 1 + np.arange(len(reduced))
-        respt = np.repeat(respt, len(populations), axis=1)
-        for passes_left in reversed(range(_LINEARIZER_PASSES)):
-            respt = iteration.solve(populations, respt, tolerance * 30**passes_left)
-            iteration.correct(respt, populations if passes_left else whole, rows[queues.chain])
-    respt = iteration.solve(whole, respt[:, :1], tolerance)
-    throughput = np.where(iteration.is_closed, queues.jobs, 1) / iteration.cycle_times(respt)[0]
-    return Estimate(throughput, respt[:, 0], iteration.iterations)
+    is_reduced = [linearize and 1 <= jobs < math.inf for jobs in queues.jobs.tolist()]
+    rows = np.array(
+        [row * reduced for row, reduced in zip(accumulate(is_reduced), is_reduced, strict=True)], np.int64
+    )
+    result = Estimate(np.empty(len(rows)), np.empty(queues.service.shape), 0)
+    plain_seconds = (1 + 3 * sum(is_reduced)) * (queues.service.size * (len(queues.chain) + 4) + 30) * 4e-5
+    steps = _iterate.for_work(plain_seconds)(queues, rows, result, tolerance, max_iterations)
+    return Estimate(result.throughput, result.respt, steps)
+
+
+def speed_rows(tables: dict[int, Floats], stations: int) -> Floats:
+    """Stack tables of speeds by station, with rows of zeros for the stations that have none."""
+    rows = np.zeros((stations, max([1, *map(len, tables.values())])))
+    for station, table in tables.items():
+        rows[station] = speed_at(table, np.arange(1, rows.shape[1] + 1))
+    return rows
 
 
 def as_queues(network: ClosedNetwork) -> Queues:
@@ -218,8 +234,9 @@ def as_queues(network: ClosedNetwork) -> Queues:
             servers[station] = len(table)
         else:
             speeds[station] = table
-    visits, chain = np.sign(network.demands), np.arange(len(network.jobs))
-    return Queues(visits, network.demands, chain, network.jobs.astype(float), network.think, servers, speeds)
+    demands, chain = np.array(network.demands, order="C"), np.arange(len(network.jobs))
+    jobs, rows = network.jobs.astype(float), speed_rows(speeds, len(servers))
+    return Queues(np.sign(demands), demands, chain, jobs, network.think, servers, rows)
 
 
 def as_solution(estimate: Estimate) -> Solution:

@@ -20,6 +20,7 @@ from pyline.errors import LimitError
 MAX_SECONDS = 120
 MAX_CELLS = 250_000_000  # numbers held at once: 2 GB
 _STEPS_PER_CALL = 100_000_000  # between chances to see Ctrl-C
+_SURELY_QUICK = 10**6  # populations x stations x classes
 _FIXED_RATE = np.ones(1)
 
 
@@ -45,14 +46,15 @@ def _check_size(network: ClosedNetwork) -> None:
 
 
 def solve_exact(network: ClosedNetwork) -> Solution:
-    _check_size(network)
     demands, jobs, think, speeds = network
     counts = jobs.tolist()
+    if speeds or network.lattice_size * demands.size > _SURELY_QUICK or not demands.size:
+        _check_size(network)
     # The largest class comes first, which keeps the memory small.
-    active = sorted((r for r, count in enumerate(counts) if count), key=lambda r: -counts[r])
-    if counts and active == list(range(len(counts))):
+    if counts and all(counts) and counts[0] == max(counts):
         return _Convolution(network).solve() if speeds else _mean_value_analysis(network)
     throughput, qlen = np.zeros(len(jobs)), np.zeros(demands.shape)
+    active = sorted((r for r, count in enumerate(counts) if count), key=lambda r: -counts[r])
     if not active:
         return Solution(throughput, qlen, 0.0, dict.fromkeys(speeds, np.ones(1)))
     found = solve_exact(ClosedNetwork(demands[:, active], jobs[active], think[active], speeds))
@@ -77,16 +79,16 @@ def log_constants_on_path(network: ClosedNetwork) -> Floats:
 
 
 def _mean_value_analysis(network: ClosedNetwork) -> Solution:
-    demands, strides = np.ascontiguousarray(network.demands.T), strides_of(network.jobs)
-    queues, throughput = np.zeros((strides[0] + 1, demands.shape[1])), np.zeros(len(demands))
-    size, steps_each, log_constant = network.lattice_size, 2 * demands.size + 10, 0.0
+    demands, jobs, think, _ = network
+    demands, size, log_constant = np.array(demands, order="C"), network.lattice_size, 0.0
+    queues = np.zeros((size // (jobs.item(0) + 1) + 1, len(demands)))
+    rates, qlen, steps_each = np.zeros(len(jobs)), np.empty(demands.shape), 2 * demands.size + 10
     chunk = _STEPS_PER_CALL // steps_each + 1
     for start in range(1, size, chunk):
         stop = min(start + chunk, size)
-        arguments = demands, network.think, network.jobs, strides, queues, throughput, start, stop
-        residence, part = run(mean_value_steps, (stop - start) * steps_each, *arguments)
-        log_constant += part
-    return Solution(throughput, residence.T * throughput, log_constant, {})
+        arguments = demands, think, jobs, queues, rates, qlen, start, stop
+        log_constant += run(mean_value_steps, (stop - start) * steps_each, *arguments)
+    return Solution(rates, qlen, log_constant, {})
 
 
 class _Convolution:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pyline.checks import Floats, Ints
-from pyline.jit import Kernel, kernel
+from pyline.jit import Kernel, jitable, kernel
 
 
 def run(loop: Kernel, steps: int, *args: Any) -> Any:
@@ -14,11 +14,12 @@ def run(loop: Kernel, steps: int, *args: Any) -> Any:
     return loop.for_work((steps + 100) * 1e-6)(*args)
 
 
+@jitable
 def strides_of(jobs: Ints) -> Ints:
-    strides = [1]
-    for count in jobs[:0:-1].tolist():
-        strides.append(strides[-1] * (count + 1))
-    return np.array(strides[::-1])
+    strides = np.ones_like(jobs)
+    for r in range(len(jobs) - 1, 0, -1):
+        strides[r - 1] = strides[r] * (jobs[r] + 1)
+    return strides
 
 
 @kernel(fastmath={"reassoc"})
@@ -26,17 +27,18 @@ def mean_value_steps(
     demands: Floats,
     think: Floats,
     jobs: Ints,
-    strides: Ints,
     queues: Floats,
     rates: Floats,
+    qlen: Floats,
     start: int,
     stop: int,
-) -> tuple[Floats, float]:
+) -> float:
     """Apply the recursion of Reiser and Lavenberg (1980) to the populations from `start` up to `stop`.
 
-    `demands` is [R, M], and `queues` a ring of the latest populations' queue lengths. The throughputs of
-    the last population are left in `rates`. Returns its residence times, and these steps' part of log G.
+    `demands` is [M, R], and `queues` a ring of the latest populations' queue lengths. The means of the
+    last population are left in `rates` and `qlen`. Returns these steps' part of log G.
     """
+    demands, strides = demands.T.copy(), strides_of(jobs)
     classes, stations = demands.shape
     residence = np.zeros((classes, stations))
     population = (start - 1) // strides % (jobs + 1)
@@ -66,7 +68,9 @@ def mean_value_steps(
             on_path += 1
         if on_path == grown and index % strides[grown] == 0:
             log_constant -= math.log(rates[grown])
-    return residence, log_constant
+    for i, r in np.ndindex(qlen.shape):
+        qlen[i, r] = rates[r] * residence[r, i]
+    return log_constant
 
 
 @kernel

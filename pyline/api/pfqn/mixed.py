@@ -9,6 +9,7 @@ import numpy as np
 
 from pyline.api.pfqn.network import ClosedNetwork, Solution, log_factorials, speed_at
 from pyline.checks import Floats
+from pyline.jit import cold
 
 
 class Folded(NamedTuple):
@@ -31,29 +32,27 @@ class Folded(NamedTuple):
         return stretch
 
 
-def mean_stretch(speeds: Floats, others: Floats, most: Floats | float) -> Floats:
+@cold
+def mean_stretch(speeds: Floats, others: float, most: float) -> float:
     """Estimate response time over demand for a job that finds `others` jobs on average, and `most` at most.
 
     Their number is taken as binomial, and that as three points.
     """
-    spread = np.sqrt(3 * np.maximum(others * (1 - others / np.maximum(most, 1)), 0))
-    below, above = np.minimum(spread, others), np.minimum(spread, np.maximum(most - others, 0))
-    low_chance, high_chance = (
-        spread**2 / 3 / np.maximum(gap * (below + above), 1e-300) for gap in (below, above)
-    )
-    counts = np.arange(1, len(speeds) + 1)
+    variance = max(others * (1 - others / max(most, 1.0)), 0.0)
+    below, above = min(math.sqrt(3 * variance), others), min(math.sqrt(3 * variance), max(most - others, 0.0))
+    result = middle = _stretch(speeds, others + 1)
+    for gap in -below, above:
+        chance = variance / max(abs(gap) * (below + above), 1e-300)
+        result += chance * (_stretch(speeds, others + gap + 1) - middle)
+    return result
 
-    def stretch(found: Floats) -> Floats:
-        return (
-            np.interp(found + 1, counts, counts / speeds) + np.maximum(found + 1 - counts[-1], 0) / speeds[-1]
-        )
 
-    middle = stretch(others)
-    return (
-        middle
-        + low_chance * (stretch(others - below) - middle)
-        + high_chance * (stretch(others + above) - middle)
-    )
+@cold
+def _stretch(speeds: Floats, jobs: float) -> float:
+    """Jobs over speed, interpolated between whole jobs."""
+    whole = max(int(min(jobs, len(speeds))), 1)
+    low, high = whole / speeds[whole - 1], (whole + 1) / speeds[min(whole, len(speeds) - 1)]
+    return low + (jobs - whole) * (high - low)
 
 
 def fold_open_load(network: ClosedNetwork, load: Floats) -> Folded:

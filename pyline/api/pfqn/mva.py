@@ -79,8 +79,8 @@ def pfqn_mva(L: Any, N: Any, Z: Any = None, mi: Any = None) -> tuple[Floats, ...
     else:
         solution, util = _solve_mixed(None, L, N, Z, mi)
     X, Q = solution.throughput[None], solution.qlen
-    by_station, cycle = X.repeat(len(Q), axis=0), _per_cycle(1.0, X)
-    return X, np.ravel(N) * cycle, Q, util, Q * cycle, by_station, by_station.copy()
+    by_station, cycle = X.repeat(len(Q), 0), np.array([[1 / rate if rate else 0.0 for rate in X.tolist()[0]]])
+    return X, cycle * np.asarray(N).ravel(), Q, util, Q * cycle, by_station, by_station.copy()
 
 
 def pfqn_mva_single_class(N: int, L: Any, Z: float = 0.0, mi: Any = None) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class ClosedNetwork(NamedTuple):
     @property
     def lattice_size(self) -> int:
         """The number of populations up to `jobs`."""
-        return math.prod(count + 1 for count in self.jobs.tolist())
+        return math.prod([count + 1 for count in self.jobs.tolist()])
 
 
 class Solution(NamedTuple):
@@ -84,9 +84,9 @@ def speed_tables(mu: Any, stations: int) -> dict[int, Floats]:
 
 def closed_network(L: Any, N: Any, Z: Any = None, mu: Any = None) -> ClosedNetwork:
     """Check the arguments that LINE's functions share."""
-    jobs = np.array([checks.count("N", count) for count in np.ravel(N).tolist()], dtype=np.int64)
+    jobs = np.array([checks.count("N", count) for count in np.asarray(N).ravel().tolist()], dtype=np.int64)
     demands, think = demand_matrix(L, len(jobs)), think_times(Z, len(jobs))
-    for r, time in enumerate((demands.sum(axis=0) + think).tolist()):
-        if not time and jobs[r]:
+    for r, time in enumerate(think.tolist()):
+        if not time and jobs[r] and not any(demands[:, r].tolist()):
             raise InputError(f"class {r} has jobs, but no demand in L and no think time in Z")
     return ClosedNetwork(demands, jobs, think, {} if mu is None else speed_tables(mu, len(demands)))

@@ -6,7 +6,7 @@ from math import inf
 
 import numpy as np
 
-from pyline.api.pfqn.approximate import Queues, Rules, solve_approximately
+from pyline.api.pfqn.approximate import Queues, Rules, solve_approximately, speed_rows
 from pyline.checks import Floats
 from pyline.errors import UnstableError, UnsupportedError
 from pyline.model import NetworkStruct, flows
@@ -23,45 +23,44 @@ def solve_closed(sn: NetworkStruct, linearize: bool, limits: tuple[float, int]) 
     parts = ProductForm(sn)
     if not parts.is_stable():
         raise UnstableError("the open classes overload a station of a mixed network; FLD shows the growth")
-    stations, flow = parts.queues, open_flows(sn)
-    visits = np.where(sn.njobs == inf, flow, sn.visits)
-    respt = np.where(sn.is_source[:, None], 0, sn.means)
-    is_dependent = np.array([i in sn.load_dependence for i in stations], dtype=bool)
+    stations, flow, is_mixed = np.array(parts.queues, dtype=int), open_flows(sn), inf in sn.njobs.tolist()
+    visits = np.where(sn.njobs == inf, flow, sn.visits) if is_mixed else sn.visits
+    speeds = {position: parts.speeds[i] for position, i in enumerate(parts.queues) if i in sn.load_dependence}
     queues = Queues(
-        visits=visits[stations],
-        service=sn.means[stations],
-        chain=sn.chain_of,
-        jobs=sn.chain_jobs,
-        think=~parts.is_queue @ parts.demands,
-        servers=np.where(is_dependent, 1, sn.nservers[stations]),
-        speeds={position: parts.speeds[i] for position, i in enumerate(stations) if is_dependent[position]},
+        visits=visits.take(stations, axis=0),
+        service=sn.means.take(stations, axis=0),
+        chain=sn.chain_of.copy(),  # writable, so that one compiled kernel serves all callers
+        jobs=sn.chain_jobs.copy(),
+        think=(~parts.is_queue).dot(parts.demands),
+        servers=np.array([1.0 if i in sn.load_dependence else sn.nservers[i] for i in parts.queues]),
+        speeds=speed_rows(speeds, len(stations)),
     )
-    bursts = _burst_delays(sn, flow)
-    tput = visits * np.where(parts.is_open, 1, parts.jobs / np.maximum(queues.think, 1e-300))[sn.chain_of]
-    crowd = np.ones(respt.shape)
-    for _ in range(GPS_ROUNDS if shares_by_class(sn, stations) else min(len(stations), 1)):
-        each = [station_rules(sn, i, flow[i] * sn.means[i], crowd[i]) for i in stations]
-        rules = Rules(*map(np.array, zip(*each, strict=True)))
-        rules = rules._replace(variability=rules.variability + rules.serving * bursts[stations])
-        estimate = solve_approximately(queues._replace(rules=rules), linearize, *limits)
-        respt[stations], tput = estimate.respt, visits * estimate.throughput[sn.chain_of]
-        crowd = crowds(sn, respt * tput)
-    if (starved := np.argwhere((respt > _STARVED * sn.means.max()) & (flow > 0))).size:
-        raise UnstableError(f"closed jobs leave too little service for the open ones {sn.where(*starved[0])}")
-    for station in stations:
-        _keep_within_speed(sn, station, respt, tput)
+    bursts = _burst_delays(sn, flow)[stations] if is_mixed else None
+    respt, crowd = sn.means * ~sn.is_source[:, None], np.ones(flow.shape)
+    for rounds_left in reversed(range(GPS_ROUNDS if shares_by_class(sn, parts.queues) else 1)):
+        if each := [station_rules(sn, i, flow[i], crowd[i]) for i in parts.queues]:
+            queues = queues._replace(rules=Rules(*map(np.array, zip(*each, strict=True))))
+            if bursts is not None:
+                queues.rules.variability[:] += queues.rules.serving * bursts
+        estimate = solve_approximately(queues, linearize, *limits)
+        respt[stations], tput = estimate.respt, visits * estimate.throughput.take(sn.chain_of)
+        crowd = crowds(sn, respt * tput) if rounds_left else crowd
+    for pair in np.argwhere((respt > _STARVED * sn.means.max()) & (flow > 0)) if is_mixed else ():
+        raise UnstableError(f"closed jobs leave too little service for the open ones {sn.where(*pair)}")
+    for station in parts.queues:
+        if tput[station].dot(sn.means[station]) > sn.peak_speed(station):
+            _keep_within_speed(sn, station, respt, tput)
     return respt * tput, tput
 
 
 def _keep_within_speed(sn: NetworkStruct, station: int, respt: Floats, tput: Floats) -> None:
-    """If the estimate gives a station more work than it can do, make its closed jobs wait longer there."""
+    """Where the estimate gives a station more work than it can do, make its closed jobs wait longer."""
     is_closed, busy = sn.njobs < inf, tput[station] * sn.means[station]
-    if busy.sum() > sn.peak_speed(station):
-        slowing = busy[is_closed].sum() / (sn.peak_speed(station) - busy[~is_closed].sum())
-        through = np.bincount(sn.chain_of, tput[station] * (busy > 0))[sn.chain_of]
-        slowed, jobs = is_closed & (through > 0), sn.chain_jobs[sn.chain_of]
-        respt[station, slowed] += (slowing - 1) * (busy > 0)[slowed] * jobs[slowed] / through[slowed]
-        tput[:, slowed] /= slowing
+    slowing = busy[is_closed].sum() / (sn.peak_speed(station) - busy[~is_closed].sum())
+    through = np.bincount(sn.chain_of, tput[station] * (busy > 0))[sn.chain_of]
+    slowed, jobs = is_closed & (through > 0), sn.chain_jobs[sn.chain_of]
+    respt[station, slowed] += (slowing - 1) * (busy > 0)[slowed] * jobs[slowed] / through[slowed]
+    tput[:, slowed] /= slowing
 
 
 def _burst_delays(sn: NetworkStruct, flow: Floats) -> Floats:

@@ -76,7 +76,7 @@ def _convolve(times: Floats, edges: Floats, cdf: Floats, other_edges: Floats, ot
 def _estimated_wait(sn: NetworkStruct, result: Averages, station: int, mean: float) -> GammaMixture:
     servers, others = sn.nservers[station], most_jobs(sn, station) - 1
     busy = result.tput[station] @ sn.means[station]
-    chance = float(chance_to_wait(np.array([servers]), np.array([busy]), others)[0]) or 1.0
+    chance = chance_to_wait(servers, busy, others) or 1.0
     turns = max(mean / chance * servers * result.tput[station].sum() / busy, 1)  # completions to wait for
     variance = min(turns * (turns - 1), max(others - servers + 1 - turns, 0))
     shape = turns**2 / (turns + variance)

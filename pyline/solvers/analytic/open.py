@@ -23,7 +23,6 @@ from pyline.solvers.analytic.rules import (
     GPS_ROUNDS,
     LARGEST_SCV,
     SIZE_BASED,
-    ranks,
     shares_by_class,
     size_based_refusal,
     station_rules,
@@ -45,7 +44,7 @@ class _Queue:
         self.servers, self.discipline = sn.nservers[station], DISCIPLINES[sn.sched[station]]
         self.is_fed = all(sn.is_source[i] for i, _ in feeders) and Feature.ROUND_ROBIN not in sn.features
         self.is_poisson = self.is_fed and all(is_exponential(sn.laws[pair]) for pair in feeders)
-        self.has_levels = bool(ranks(sn, station).any())
+        self.has_levels = len(sn.priority_levels(station)) > 1
         self.is_plain = takes_turns(self.discipline) and not self.has_levels
         self.never_interrupts = self.is_plain or self.discipline[1:3] == (Preemption.NEVER, Sharing.NONE)
         self.is_memoryless = all(map(is_exponential, stay.laws))
@@ -54,17 +53,17 @@ class _Queue:
         """Return each class's delay per visit, were all arrivals Poisson."""
         sn, stay, servers, finite = self.sn, self.stay, self.servers, ~saturated
         busy, pick = stay.flow * stay.means, np.ix_(stay.classes[finite], stay.classes)
-        load, crowd, delays = np.zeros(sn.nclasses), np.ones(sn.nclasses), np.full(len(busy), inf)
-        load[stay.classes] = busy
+        flow, crowd, delays = np.zeros(sn.nclasses), np.ones(sn.nclasses), np.full(len(busy), inf)
+        flow[stay.classes] = stay.flow
         for _ in range(GPS_ROUNDS if shares_by_class(sn, [self.station]) else int(finite.any())):
-            rules = station_rules(sn, self.station, load, crowd)
+            rules = station_rules(sn, self.station, flow, crowd)
             waiting, serving, variability, overtaking = (matrix[pick] for matrix in rules[:4])
             rivals = np.maximum((serving > 0) @ busy, 1e-300)
-            blocked = 1 if servers == 1 else chance_to_wait(np.array([servers]), rivals) / rivals
+            blocked = 1 if servers == 1 else [chance_to_wait(servers, load, inf) / load for load in rivals]
             overtaken = overtaking @ busy
-            own = blocked * (
+            own = (
                 (serving + variability) @ busy + rules.preemptive * stay.means[finite] * overtaken
-            )
+            ) * blocked
             delays[finite] = np.linalg.solve(
                 np.diag(servers - overtaken) - (waiting * stay.flow)[:, finite], own
             )
@@ -123,6 +122,8 @@ class _Queue:
         follows_feedback = (
             is_fed_back and self.is_plain and self.discipline.order is Order.OLDEST and self.servers == 1
         ) and len(stay.flow) <= _MAX_FED_BACK_CLASSES
+        if is_single and self.never_interrupts and not is_fed_back:
+            return np.array([wait.mean]), wait.exact
         delays = self.fed_back_delays() if follows_feedback else self.poisson_delays(saturated)
         # The work in the station is the same whatever the order of service.
         if self.never_interrupts or self.is_memoryless:

@@ -24,7 +24,7 @@ _BURSTY = (Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.GENERAL_AR
 
 def most_jobs(sn: NetworkStruct, station: int) -> float:
     """The most jobs that can be at a station."""
-    return sum(sn.chain_jobs[chain] for chain in {sn.chain_of[r] for r in sn.classes_at[station]})
+    return sum(map(sn.chain_jobs.item, set(map(sn.chain_of.item, sn.classes_at[station]))), 0.0)
 
 
 def queue_stations(sn: NetworkStruct) -> list[int]:

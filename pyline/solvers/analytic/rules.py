@@ -45,7 +45,8 @@ def ranks(sn: NetworkStruct, station: int) -> Floats:
     """[K] the priority level of each class at a station, from 0."""
     rank = np.zeros(sn.nclasses)
     for level, classes in enumerate(sn.priority_levels(station)):
-        rank[classes] = level
+        if level:
+            rank[classes] = level
     return rank
 
 
@@ -78,23 +79,23 @@ def check_combinations(sn: NetworkStruct) -> None:
             )
 
 
-def station_rules(sn: NetworkStruct, station: int, open_load: Floats, crowd: Floats) -> Rules:
+def station_rules(sn: NetworkStruct, station: int, open_flow: Floats, crowd: Floats) -> Rules:
     """Return one station's rules, as [K, K] arrays.
 
     Under GPS a class's weight is spread over its `crowd`: the mean number of its jobs when there are any.
     """
     discipline, means, rank = DISCIPLINES[sn.sched[station]], sn.means[station], ranks(sn, station)
-    ahead, level = rank < rank[:, None], rank == rank[:, None]
-    excess = means * (np.minimum(sn.scv[station], LARGEST_SCV) - 1) / 2  # mean residual less mean
-    waiting, overtaking = (ahead | level) * means, ahead.astype(float)
+    ahead, not_behind = rank < rank[:, None], rank <= rank[:, None]
+    excess = means * [(min(scv, LARGEST_SCV) - 1) / 2 for scv in sn.scv[station].tolist()]  # of the residual
+    waiting, overtaking = not_behind * means, ahead.astype(float)
     if discipline.sharing is Sharing.NONE and discipline.preemption is Preemption.NEVER:
         everyone = np.ones(ahead.shape)
         return Rules(waiting, everyone * means, everyone * excess, overtaking, False)
     # Jobs that wait after an interruption have a residual service time, too.
-    unclaimed = np.maximum(1 - ahead @ open_load / sn.nservers[station], 1e-9)
+    unclaimed = np.maximum(1 - ahead @ (open_flow * means) / sn.nservers[station], 1e-9)
     if takes_turns(discipline):
-        return Rules(waiting, waiting, (ahead | level) * excess / unclaimed, overtaking, True)
-    shared = means[:, None]
+        return Rules(waiting, waiting, not_behind * excess / unclaimed, overtaking, True)
+    shared, level = means[:, None], rank == rank[:, None]
     if discipline.sharing in (Sharing.JOB_WEIGHTS, Sharing.CLASS_WEIGHTS):
         weights = sn.schedparam[station] / (crowd if discipline.sharing is Sharing.CLASS_WEIGHTS else 1)
         mine = weights * means[:, None]

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from pyline.api import qsys
 from pyline.api.pfqn.approximate import chance_to_wait
 from pyline.checks import Floats
@@ -25,7 +23,7 @@ class Wait(NamedTuple):
 
 def poisson_wait(load: float, servers: float, mean: float, scv: float) -> float:
     """Exact at one server, or for exponential service; else the approximation of Lee and Longton."""
-    chance = load if servers == 1 else float(chance_to_wait(np.array([servers]), np.array([load]))[0])
+    chance = load if servers == 1 else chance_to_wait(servers, load, math.inf)
     return chance * mean * (1 + scv) / (2 * (servers - load))
 
 

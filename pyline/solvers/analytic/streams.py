@@ -143,7 +143,7 @@ def arrival_variability(sn: NetworkStruct, flow: Floats, stays: dict[int, Stay])
     weights = share / (1 + 4 * (1 - use[targets]) ** 2 * (merged - 1))
 
     def step(arriving: Floats) -> Any:
-        return np.bincount(targets, weights * (excesses + passed * arriving[0, origins]), count)[None]
+        return np.bincount(targets, weights * (excesses + passed * arriving[origins]), count)
 
-    arriving, _ = fixed_point(step, np.zeros((1, count)), 1e-9, 100_000, "arrival variability")
-    return np.maximum(1 + arriving[0], 0)
+    arriving, _ = fixed_point(step, (), np.zeros(count), 1e-9, 100_000, "arrival variability")
+    return np.maximum(1 + arriving, 0)

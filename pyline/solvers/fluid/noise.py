@@ -2,73 +2,87 @@
 
 from __future__ import annotations
 
-from math import inf
+from math import inf, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from pyline.checks import Floats
-from pyline.lazy import linalg
+from pyline.checks import Floats, Ints
+from pyline.jit import jitable
 from pyline.model import NetworkStruct
 from pyline.solvers.analytic.streams import LARGEST_PASSED_SCV, long_run_scv
 
+_MAX_DOUBLINGS = 60
 
-class LinearNoise:
-    """Jobs leave the origins (pairs of station and class with a law), and stay at the places among them.
 
-    The variability of service matters only at the stations `in_turn`, where jobs wait for one another.
+class Noise(NamedTuple):
+    """Jobs leave the origins (pairs of station and class with a law), and stay at the places among them."""
+
+    origins: Ints  # [origins, 2] station and class
+    places: Ints  # [places, 2]
+    neighbours: Ints  # [pairs, 2] of places at one station
+    routing: Floats  # [places, origins]
+    steps: Floats  # [places, origins] the mean change that one departure makes
+    drift_by_work: Floats  # [places, places]
+    same_closed_chain: Floats  # [places, places] one over the population that both share
+    excess: Floats  # [origins, places] a law's SCV less 1, which counts as far as jobs queue at the place
+
+
+def noise_of(sn: NetworkStruct, is_place: np.ndarray, in_turn: list[int]) -> Noise:
+    """The variability of service matters only at the stations `in_turn`, where jobs wait for one another."""
+    station, jobclass = is_place.nonzero()
+    places = list(zip(station.tolist(), jobclass.tolist(), strict=True))
+    routing = np.array([[sn.station_routes[pair].get(place, 0.0) for place in places] for pair in sn.laws])
+    leaving = np.array([[float(pair == place) for place in places] for pair in sn.laws])
+    steps, chain, excess = routing - leaving, sn.chain_of[jobclass], np.zeros(routing.shape)
+    for row, ((i, _), law) in enumerate(sn.laws.items()):
+        if sn.is_source[i] or i in in_turn:  # felt at the queues after a Source, or at the station itself
+            felt = (routing if sn.is_source[i] else leaving)[row] * (sn.nservers[station] < inf)
+            excess[row] = felt * (min(long_run_scv(law), LARGEST_PASSED_SCV) - 1)
+    neighbours = np.array((station[:, None] == station).nonzero()).T.copy()
+    shared = (chain[:, None] == chain) / np.maximum(sn.chain_jobs[chain], 1)
+    drift_by_work = steps.T.dot(leaving) / sn.means[is_place]
+    indices = np.array(list(sn.laws)), np.array(places), neighbours
+    return Noise(*indices, routing.T.copy(), steps.T.copy(), drift_by_work, shared, excess)
+
+
+@jitable
+def drift_and_spread(
+    noise: Noise, jobs: Floats, tput: Floats, slowdown: Floats, response: Floats, queueing: Floats
+) -> tuple[Floats, Floats]:
+    """Return the linear drift among the places, and the covariance per unit time of their random changes.
+
+    `response` is what one more job adds to a station's speed, and `queueing` the chance to wait there.
     """
-
-    def __init__(self, sn: NetworkStruct, is_place: np.ndarray, in_turn: list[int]) -> None:
-        self.is_place, self.shape = is_place, (sn.nstations, sn.nclasses, sn.nclasses)
-        self.station, jobclass = np.nonzero(is_place)
-        places = list(zip(self.station.tolist(), jobclass.tolist(), strict=True))
-        self.origins = tuple(np.array(list(sn.laws)).T)
-        self.routing = np.array(
-            [[sn.station_routes[pair].get(place, 0.0) for place in places] for pair in sn.laws]
-        )
-        leaving = np.array([[pair == place for place in places] for pair in sn.laws])
-        self.steps = self.routing - leaving  # the mean change that one departure makes
-        self.drift_by_work = self.steps.T @ leaving / sn.means[is_place]
-        self.same_station = self.station[:, None] == self.station
-        first, second = np.nonzero(self.same_station)
-        self.cells = self.station[first], jobclass[first], jobclass[second]
-        chain = sn.chain_of[jobclass]
-        self.same_closed_chain = (chain[:, None] == chain) / np.maximum(sn.chain_jobs[chain], 1)
-        # A law's variability counts as far as jobs queue: at its own station, or at those after a Source.
-        is_queue = (sn.nservers < inf)[self.station]
-        self.felt_at = np.where(sn.is_source[self.origins[0], None], self.routing, leaving) * is_queue
-        self.excess = np.array(
-            [
-                min(long_run_scv(law), LARGEST_PASSED_SCV) - 1 if sn.is_source[i] or i in in_turn else 0
-                for (i, _), law in sn.laws.items()
-            ]
-        )
-
-    def covariances(
-        self, jobs: Floats, tput: Floats, slowdown: Floats, response: Floats, queueing: Floats
-    ) -> Floats:
-        """Return [M, K, K] covariances within each station, by solving Lyapunov's equation.
-
-        `response` is what one more job adds to a station's speed, and `queueing` the chance to wait there.
-        """
-        per_job = 1 / slowdown[self.is_place]
-        work = jobs[self.is_place] * per_job
-        share = work / self.same_station.dot(work)
-        work_slopes = (
-            np.diag(per_job) + share[:, None] * (response[self.station] - per_job) * self.same_station
-        )
-        # A closed chain's total neither drifts nor varies, so pulling it back changes nothing else.
-        drift = self.drift_by_work.dot(work_slopes) - self.same_closed_chain * tput[self.is_place][:, None]
-        flow, scv = tput[self.origins], 1 + self.excess * self.felt_at.dot(queueing[self.station])
-        timing = (self.steps.T * (flow * scv)).dot(self.steps)
-        choice = np.diag(flow.dot(self.routing)) - (self.routing.T * flow).dot(self.routing)
-        result = np.zeros(self.shape)
-        result[self.cells] = _solve_lyapunov(drift, timing + choice)[self.same_station]
-        return result
+    size, work, flow = len(noise.places), np.zeros(len(jobs)), np.zeros(len(noise.origins))
+    waits, rates, slopes = np.zeros(size), np.zeros((size, 1)), np.zeros((size, size))
+    for origin, (i, r) in enumerate(noise.origins):
+        flow[origin] = tput[i, r]
+    for a, (i, r) in enumerate(noise.places):
+        work[i] += jobs[i, r] / slowdown[i, r]
+        waits[a], rates[a, 0], slopes[a, a] = queueing[i], tput[i, r], 1 / slowdown[i, r]
+    for a, b in noise.neighbours:
+        (i, r), s = noise.places[a], noise.places[b, 1]
+        slopes[a, b] += jobs[i, r] / slowdown[i, r] / work[i] * (response[i] - 1 / slowdown[i, s])
+    timing = np.dot(noise.steps * (flow * (1 + np.dot(noise.excess, waits))), noise.steps.T)
+    spread = timing - np.dot(noise.routing * flow, noise.routing.T)
+    for a, arriving in enumerate(np.dot(noise.routing, flow)):
+        spread[a, a] += arriving
+    # A closed chain's total neither drifts nor varies, so pulling it back changes nothing else.
+    return np.dot(noise.drift_by_work, slopes) - noise.same_closed_chain * rates, spread
 
 
-def _solve_lyapunov(drift: Floats, noise: Floats) -> Floats:
-    """Solve drift X + X drift' + noise = 0 by Bartels and Stewart's method, which LAPACK keeps finite."""
-    triangle, _, _, _, basis, _, _ = linalg.lapack.dgees(lambda *_: False, drift)
-    solution, scale, _ = linalg.lapack.dtrsyl(triangle, triangle, basis.T.dot(-noise).dot(basis), tranb="T")
-    return basis.dot(solution / scale).dot(basis.T)
+@jitable
+def solve_lyapunov(drift: Floats, spread: Floats) -> Floats:
+    """Solve drift X + X drift' + spread = 0 by Smith's doubling (1968), cut short if X is unbounded."""
+    same, slowest, fastest = np.zeros(drift.shape), inf, 0.0
+    for a in range(len(drift)):
+        same[a, a], slowest, fastest = 1, min(slowest, abs(drift[a, a])), max(fastest, abs(drift[a, a]))
+    shift = fastest * sqrt(max(slowest / fastest, 1e-12))
+    inverse = np.linalg.inv(same - drift / shift).copy()
+    power, total = 2 * inverse - same, np.dot(np.dot(inverse, spread), inverse.T)
+    for _ in range(_MAX_DOUBLINGS):
+        if not 1e-16 < (power * power).sum() < 1e16:
+            break
+        power, total = np.dot(power, power), total + np.dot(np.dot(power, total), power.T)
+    return 2 / shift * total

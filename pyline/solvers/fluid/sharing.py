@@ -7,6 +7,7 @@ from math import inf
 import numpy as np
 
 from pyline.checks import Floats
+from pyline.jit import jitable
 from pyline.model import NetworkStruct
 from pyline.model.disciplines import DISCIPLINES, Sharing
 from pyline.solvers.analytic.rules import ranks, takes_turns
@@ -15,19 +16,20 @@ _TINY = 1e-300
 _MAX_NEWTON_STEPS = 100
 
 
+@jitable
 def served_by_delay(jobs: Floats, delays: Floats, busy: Floats) -> Floats:
     """Return the shares in service, 1 / (1 + k * delays), with each row's k such that `busy` jobs are.
 
-    The reciprocal of the number in service is concave in k, so Newton's method rises to the root.
+    `busy` is a column. One over the number in service is concave in k, so Newton's method rises to the root.
     """
-    k = np.zeros(len(jobs))
+    k, ones = np.zeros((len(jobs), 1)), np.ones((jobs.shape[1], 1))  # a product compiles sooner than a sum
     for _ in range(_MAX_NEWTON_STEPS):
-        share = 1 / (1 + k[:, None] * delays)
-        serving = (jobs * share).sum(axis=1)
+        share = 1 / (1 + k * delays)
+        serving = np.dot(jobs * share, ones)
         excess = np.maximum(serving / busy - 1, 0)
-        if excess.max(initial=0) < 1e-14:
+        if excess.max() < 1e-14:
             break
-        k += excess * serving / np.maximum((jobs * delays * share**2).sum(axis=1), _TINY)
+        k = k + excess * serving / (np.dot(jobs * delays * share * share, ones) + _TINY)
     return share
 
 
@@ -72,7 +74,7 @@ class Servers:
             share = np.repeat((busy / total)[:, None], jobs.shape[1], axis=1)
             is_contested = (total > servers) & (busy > 1e-12 * total)
             if (rows := self._by_delay[is_contested[self._by_delay]]).size:
-                share[rows] = served_by_delay(present[rows], self.sn.rates[rows], busy[rows])
+                share[rows] = served_by_delay(present[rows], self.sn.rates[rows], busy[rows, None])
             if (rows := self._by_weight[is_contested[self._by_weight]]).size:
                 weights = self.weights[rows] / np.where(self.by_class[rows, None], present[rows] + 1e-100, 1)
                 share[rows] = served_by_weight(present[rows], weights, busy[rows])

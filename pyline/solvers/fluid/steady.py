@@ -6,154 +6,234 @@ the mean and variance of the jobs, and takes the variances from the network's li
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
 from pyline.api.pfqn.network import speed_at
-from pyline.checks import Floats
-from pyline.lazy import special
+from pyline.checks import Floats, Ints
+from pyline.jit import cold, jitable, kernel
 from pyline.model import NetworkStruct
 from pyline.numerics.fixed_point import fixed_point
 from pyline.solvers.analytic.product_form import most_jobs, open_flows, queue_stations, speed_table
-from pyline.solvers.fluid.noise import LinearNoise
+from pyline.solvers.fluid.noise import Noise, drift_and_spread, noise_of, solve_lyapunov
 from pyline.solvers.fluid.sharing import Servers, served_by_delay
-
-# From means, variances and levels j: E[max(j - n, 0)], and minus its regression slope on n.
-Shortfall = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
 
 MAX_ITERATIONS = 5000
 _STARVED = 1e-12  # the speed that stands for none
 _TINY = 1e-300
 _NEARLY_EMPTY = 1e-5  # mean jobs below which rounding outweighs any queueing
+_WHAT = "the fluid steady state"
 
 
-def normal_shortfall(mean: Floats, variance: Floats, levels: Floats) -> tuple[Floats, Floats]:
-    """The min-normal closure of Guenther, Stefanek and Bradley (2013)."""
-    deviation = np.sqrt(variance)
-    score = np.clip((levels - mean) / deviation, -40, 40)
-    below = special.ndtr(score)
-    return (levels - mean) * below + deviation * np.exp(-(score**2) / 2) / np.sqrt(2 * np.pi), below
-
-
-def count_shortfall(mean: Floats, variance: Floats, levels: Floats) -> tuple[Floats, Floats]:
-    """A binomial, Poisson or negative binomial count (Katz's family), which is exact for M/M/1."""
-    ratio = mean / variance
-    ratio = np.where(np.abs(ratio - 1) < 1e-9, 1 + 1e-9, ratio)
-    steps = np.log(np.maximum(mean * ratio + (1 - ratio) * (levels[:-1] - 1), _TINY) / levels[:-1])
-    first = mean * ratio * np.log(ratio) / (1 - ratio)
-    chances = np.exp(np.concatenate([first, steps], axis=1).cumsum(axis=1))
-    below = np.minimum(chances.cumsum(axis=1), 1)
-    slope = np.maximum((chances * (mean - levels + 1)).cumsum(axis=1), 0).cumsum(axis=1) / variance
-    return np.maximum(below.cumsum(axis=1), levels - mean), slope
-
-
-class Equilibrium:
+class _Cycles(NamedTuple):
     """The unknowns are the logarithms of each class's slowdown: its response time over its service time."""
 
-    def __init__(self, sn: NetworkStruct, tolerance: float) -> None:
-        self.sn, self.tolerance, self.servers = sn, tolerance, Servers(sn)
-        self.means = np.where(sn.is_source[:, None], 0, sn.means)
-        self.is_open, self.open_flows = sn.njobs == inf, open_flows(sn)
-        self.population = np.where(self.is_open, 0, sn.chain_jobs[sn.chain_of])
-
-    def iterate(self, step: Callable[[Floats], Floats], start: Floats) -> Floats:
-        return fixed_point(step, start, self.tolerance, MAX_ITERATIONS, "the fluid steady state")[0]
-
-    def traffic(self, log_slowdown: Floats) -> tuple[Floats, Floats]:
-        """Return [M, K] jobs and throughputs."""
-        sn, respt = self.sn, self.means * np.exp(log_slowdown.reshape(self.means.shape))
-        cycles = np.bincount(sn.chain_of, (sn.visits * respt).sum(axis=0))[sn.chain_of]
-        tput = self.open_flows + sn.visits * (self.population / np.where(cycles > 0, cycles, 1))
-        return tput * respt, tput
-
-    def plain(self) -> Floats:
-        def step(unknowns: Floats) -> Floats:
-            jobs = self.traffic(unknowns)[0]
-            speed = self.servers.in_service(jobs, self.sn.nservers) * self.servers.load_factors(jobs)
-            return -np.log(np.where(jobs > 0, np.maximum(speed, _STARVED), 1)).reshape(1, -1)
-
-        return self.iterate(step, np.zeros((1, self.means.size)))
+    means: Floats  # [M, K] of service
+    visits: Floats  # [M, K]
+    open_flows: Floats  # [M, K]
+    same_chain: Floats  # [K, K]
+    population: Floats  # [K] of the class's chain; 0 if it is open
 
 
-class Closure(Equilibrium):
-    """Further unknowns are the covariances within each queue, scaled to be of order one."""
+class _Closure(NamedTuple):
+    """Further unknowns are the covariances within each of the Q queues, scaled to be of order one."""
 
-    def __init__(self, sn: NetworkStruct, shortfall: Shortfall, tolerance: float) -> None:
-        super().__init__(sn, tolerance)
-        stations = queue_stations(sn)
-        self.shortfall, self.queues = shortfall, np.array(stations, dtype=np.int64)
-        tables, servers = [speed_table(sn, station) for station in stations], sn.nservers[stations]
-        top = int(max([1, *map(len, tables), *servers[servers < inf]]))
-        self.levels = np.arange(1.0, top + 1)
-        speeds = np.array([speed_at(table, np.arange(1, top + 2)) for table in tables]).reshape(-1, top + 1)
-        self.top_speed, self.kinks = speeds[:, -1], -np.diff(speeds, 2, prepend=0)
-        self.count = np.minimum(servers, top)  # an unlimited station's table is long enough to stand for it
-        self.is_unlimited, self.at_count = servers == inf, self.levels == self.count[:, None]
-        self.most = np.array([most_jobs(sn, station) for station in stations])
-        self.has_choice = any(len(sn.classes_at[station]) > 1 for station in stations)
-        is_place = (self.means > 0) & ((self.open_flows > 0) | (sn.visits * self.population > 0))
-        self.noise = LinearNoise(sn, is_place, [i for i in stations if self.servers.in_turn[i]])
+    cycles: _Cycles
+    noise: Noise
+    is_normal: bool  # whether the number of jobs counts as normal, or as one of Katz's family
+    queues: Ints  # [Q] stations
+    servers: Floats  # [Q]
+    most: Floats  # [Q] jobs
+    speeds: Floats  # [Q, levels + 2] with 0, 1, ... jobs; long enough to stand for unlimited servers
+    weights: Floats  # [M, K] by which a job holds up others; no rows if no queue has several classes
+    by_class: np.ndarray  # [M] whether a class's jobs share its weight
 
-    def solve(self, frozen: bool) -> tuple[Floats, Floats, Floats]:
-        """Return jobs, throughputs and variances. If `frozen`, covariances stay those of the plain fluid."""
-        size, blocks = self.means.size, np.tile(np.eye(self.sn.nclasses), (len(self.queues), 1, 1))
-        start = self.plain() if frozen else np.zeros((1, size))
-        if frozen:
-            blocks = self._update(start, blocks * 1e-12)[1]
 
-        def step(unknowns: Floats) -> Floats:
-            given = np.sinh(unknowns[0, size:]).reshape(blocks.shape)
-            slowdown, found, self.covariances = self._update(unknowns[0, :size], given)
-            return np.concatenate([np.log(slowdown), np.arcsinh(blocks if frozen else found)], axis=None)[
-                None
-            ]
+def _cycles_of(sn: NetworkStruct) -> _Cycles:
+    population = np.where(sn.njobs == inf, 0, sn.chain_jobs[sn.chain_of])
+    same_chain = (sn.chain_of[:, None] == sn.chain_of).astype(float)
+    return _Cycles(sn.means * ~sn.is_source[:, None], sn.visits, open_flows(sn), same_chain, population)
 
-        unknowns = self.iterate(step, np.append(start, np.arcsinh(blocks))[None])
-        return *self.traffic(unknowns[0, :size]), np.maximum(self.covariances.diagonal(0, 1, 2), 0)
 
-    def _update(self, log_slowdown: Floats, blocks: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the slowdowns, scaled covariances and all covariances that the present ones imply."""
-        all_jobs, tput = self.traffic(log_slowdown)
-        jobs = all_jobs[self.queues]
-        units = np.sqrt(jobs[:, :, None] * jobs[:, None]) + _TINY
-        mean, covariance = np.maximum(jobs.sum(axis=1), _NEARLY_EMPTY), blocks * units
-        widest = np.maximum(mean * (self.most - mean), 1e-12)
-        variance = np.minimum(np.maximum(covariance.sum(axis=(1, 2)), 1e-12 * mean), widest)
-        busy, speed, slope = self._mean_activity(mean, variance)
-        in_service = (busy / mean)[:, None]
-        if self.has_choice:
-            in_service = served_by_delay(jobs, self._delays(jobs, covariance), busy)
-        slowdown, (response, queueing) = np.ones(all_jobs.shape), np.ones((2, len(all_jobs)))
-        slowdown[self.queues] = np.where(jobs > 0, (busy / speed)[:, None] / in_service, 1)
-        response[self.queues] = slope
-        queueing[self.queues] = (busy / self.count) ** (np.sqrt(2 * self.count + 2) - 1)  # Sakasegawa's rule
-        found = self.noise.covariances(all_jobs, tput, slowdown, response, queueing)
-        within = found[self.queues]
-        within *= np.minimum(widest / np.maximum(within.sum(axis=(1, 2)), 1e-100), 1)[:, None, None]
-        found[self.queues] = within
-        return slowdown, within / units, found
+@jitable
+def _traffic(cycles: _Cycles, log_slowdown: Floats) -> tuple[Floats, Floats]:
+    """Return [M, K] jobs and throughputs."""
+    respt = cycles.means * np.exp(log_slowdown.reshape(cycles.means.shape))
+    times = np.dot(cycles.same_chain, np.dot(np.ones(len(respt)), cycles.visits * respt))
+    tput = cycles.open_flows + cycles.visits * cycles.population / (times + _TINY)
+    return tput * respt, tput
 
-    def _mean_activity(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return each queue's mean busy servers, its mean speed, and what one more job adds to that."""
-        short, slopes = self.shortfall(mean[:, None], variance[:, None], self.levels)
-        floor = 1e-3 * np.minimum(mean, 1)
-        busy = np.where(self.is_unlimited, mean, self.count - short[self.at_count])
-        speed = np.maximum(self.top_speed - np.vecdot(self.kinks, short), floor * self.top_speed / self.count)
-        slope = np.maximum(np.vecdot(self.kinks, slopes), 1e-9 * speed / mean)
-        return np.minimum(np.maximum(busy, floor), mean), speed, slope
 
-    def _delays(self, jobs: Floats, covariance: Floats) -> Floats:
-        """Return how much each class is held up, in proportion, by the others that are there with it."""
-        queues, own = self.queues, np.eye(jobs.shape[1])
-        others = (
-            np.maximum(jobs[:, None] + covariance / (jobs[:, :, None] + _TINY) - own, 0)
-            + 1e-3 * jobs[:, None]
-        )
-        means, weights = self.means[queues], self.servers.weights[queues]
-        weights = np.where(self.servers.in_turn[queues, None], means + 1e-100, weights)
-        rivals = others * weights[:, None] / weights[:, :, None]
-        crowd = 1 + np.einsum("irr->ir", others)
-        by_class = rivals * np.where(own, 1, crowd[:, :, None] / np.maximum(crowd[:, None], others))
-        return np.where(self.servers.by_class[queues, None, None], by_class, rivals).sum(axis=2)
+def _plain_slowdowns(sn: NetworkStruct, cycles: _Cycles, servers: Servers, tolerance: float) -> Floats:
+    def step(unknowns: Floats) -> Floats:
+        jobs = _traffic(cycles, unknowns)[0]
+        speed = servers.in_service(jobs, sn.nservers) * servers.load_factors(jobs)
+        return -np.log(np.where(jobs > 0, np.maximum(speed, _STARVED), 1)).ravel()
+
+    return fixed_point(step, (), np.zeros(sn.means.size), tolerance, MAX_ITERATIONS, _WHAT)[0]
+
+
+def solve_plain(sn: NetworkStruct, tolerance: float) -> tuple[Floats, Floats]:
+    """Return [M, K] jobs and throughputs."""
+    cycles = _cycles_of(sn)
+    return _traffic(cycles, _plain_slowdowns(sn, cycles, Servers(sn), tolerance))
+
+
+def solve_closure(sn: NetworkStruct, method: str, tolerance: float) -> Floats:
+    """Return jobs, throughputs and variances. Under "refined", covariances stay those of the plain fluid."""
+    cycles, servers, stations = _cycles_of(sn), Servers(sn), queue_stations(sn)
+    tables, counts = [speed_table(sn, station) for station in stations], sn.nservers[stations]
+    top = int(max([1, *map(len, tables), *counts[counts < inf]]))
+    speeds = np.zeros((len(stations), top + 2))
+    for row, table in zip(speeds, tables, strict=True):
+        row[1:] = speed_at(table, np.arange(1, top + 2))
+    weights = np.zeros((0, 0))
+    if any(len(sn.classes_at[station]) > 1 for station in stations):
+        weights = np.where(servers.in_turn[:, None], cycles.means + 1e-100, servers.weights)
+    is_place = (cycles.means > 0) & (cycles.open_flows + sn.visits * cycles.population > 0)
+    result = np.zeros((3, *is_place.shape))
+    if not is_place.any():
+        return result
+    noise = noise_of(sn, is_place, [i for i in stations if servers.in_turn[i]])
+    queues, most = np.array(stations, dtype=np.int64), np.array([most_jobs(sn, i) for i in stations])
+    closure = _Closure(
+        cycles, noise, method != "counts", queues, counts, most, speeds, weights, servers.by_class
+    )
+    frozen = method == "refined"
+    start = _plain_slowdowns(sn, cycles, servers, tolerance) if frozen else np.zeros(sn.means.size)
+    blocks = [math.asinh(1e-12 if frozen else 1) * np.eye(sn.nclasses)] * len(stations)
+    unknowns = np.concatenate([start, *blocks], axis=None)
+    settle = _settle.for_work(5e-3 + 1e-4 * len(stations) * (10 + 2 * sn.nclasses**2 + top))
+    if frozen:  # one step finds the covariances
+        settle(closure, unknowns, False, inf, result)
+        unknowns[: start.size] = start
+    settle(closure, unknowns, frozen, tolerance, result)
+    return result
+
+
+@kernel
+def _settle(closure: _Closure, unknowns: Floats, frozen: bool, tolerance: float, result: Floats) -> None:
+    found, _ = fixed_point(_step, (closure, frozen, result), unknowns, tolerance, MAX_ITERATIONS, _WHAT)
+    for index in range(len(found)):
+        unknowns[index] = found[index]
+
+
+@jitable
+def _step(unknowns: Floats, closure: _Closure, frozen: bool, result: Floats) -> Floats:
+    """Return the next unknowns, and leave jobs, throughputs and variances in `result`."""
+    size, image = closure.cycles.means.size, unknowns.copy()
+    jobs, tput = _traffic(closure.cycles, unknowns[:size])
+    stations, classes = jobs.shape
+    blocks = image[size:].reshape((len(closure.queues), classes, classes))
+    slowdown, response, queueing = np.ones(jobs.shape), np.ones(stations), np.ones(stations)
+    covariance = np.zeros((classes, classes))
+    for q, i in enumerate(closure.queues):
+        for r, s in np.ndindex(covariance.shape):
+            covariance[r, s] = np.sinh(blocks[q, r, s]) * _unit(jobs, i, r, s)
+        mean, variance = _moments(jobs[i], covariance, closure.most[q])
+        busy, speed, response[i], queueing[i] = _mean_activity(closure, q, mean, variance)
+        in_service = np.full((1, classes), busy / mean)
+        if len(closure.weights):
+            delays = _delays(jobs[i], covariance, closure.weights[i], closure.by_class[i])
+            in_service = served_by_delay(jobs[i : i + 1], delays, np.full((1, 1), busy))
+        for r in range(classes):
+            slowdown[i, r] = busy / speed / in_service[0, r] if jobs[i, r] > 0 else 1.0
+    drift, spread = drift_and_spread(closure.noise, jobs, tput, slowdown, response, queueing)
+    found = _by_station(closure, jobs, solve_lyapunov(drift, spread))
+    for index, (i, r) in enumerate(np.ndindex(jobs.shape)):
+        image[index] = math.log(slowdown[i, r])
+        result[0, i, r], result[1, i, r], result[2, i, r] = jobs[i, r], tput[i, r], max(found[i, r, r], 0.0)
+    for q, i in enumerate(closure.queues[: 0 if frozen else stations]):
+        for r, s in np.ndindex(covariance.shape):
+            blocks[q, r, s] = math.asinh(found[i, r, s] / _unit(jobs, i, r, s))
+    return image
+
+
+@cold
+def _unit(jobs: Floats, i: int, r: int, s: int) -> float:
+    return math.sqrt(jobs[i, r] * jobs[i, s]) + _TINY
+
+
+@jitable
+def _moments(jobs: Floats, covariance: Floats, most: float) -> tuple[float, float]:
+    """Return the mean and variance of a queue's total, within what a count up to `most` can have."""
+    mean = max(jobs.sum(), _NEARLY_EMPTY)
+    return mean, min(max(covariance.sum(), 1e-12 * mean), max(mean * (most - mean), 1e-12))
+
+
+@jitable
+def _by_station(closure: _Closure, jobs: Floats, covariance: Floats) -> Floats:
+    """Return the [M, K, K] covariances within each station, narrowed to what its population allows."""
+    found, places = np.zeros((len(jobs), jobs.shape[1], jobs.shape[1])), closure.noise.places
+    for a, b in closure.noise.neighbours:
+        found[places[a, 0], places[a, 1], places[b, 1]] = covariance[a, b]
+    for q, i in enumerate(closure.queues):
+        narrowing = min(_moments(jobs[i], found[i], closure.most[q])[1] / max(found[i].sum(), 1e-100), 1.0)
+        for r, s in np.ndindex(found[i].shape):
+            found[i, r, s] *= narrowing
+    return found
+
+
+@jitable
+def _mean_activity(closure: _Closure, q: int, mean: float, variance: float) -> tuple[float, ...]:
+    """Return the mean busy servers and speed, what one more job adds to that, and the chance to wait."""
+    speeds, top = closure.speeds[q], closure.speeds.shape[1] - 2
+    shortfalls = (
+        _normal_shortfalls(mean, variance, top) if closure.is_normal else _shortfalls(mean, variance, top)
+    )
+    servers, busy, speed, slope = min(closure.servers[q], top), mean, speeds[-1], 0.0
+    for level, (short, short_slope) in enumerate(shortfalls, 1):
+        kink = 2 * speeds[level] - speeds[level - 1] - speeds[level + 1]
+        speed, slope = speed - kink * short, slope + kink * short_slope
+        busy = level - short if level == closure.servers[q] else busy
+    floor = 1e-3 * min(mean, 1.0)
+    busy, speed = min(max(busy, floor), mean), max(speed, floor * speeds[-1] / servers)
+    queueing = (busy / servers) ** (math.sqrt(2 * servers + 2) - 1)  # Sakasegawa's rule
+    return busy, speed, max(slope, 1e-9 * speed / mean), queueing
+
+
+@jitable
+def _shortfalls(mean: float, variance: float, top: int) -> Floats:
+    """Return E[max(j - n, 0)], and minus its regression slope on n, for the levels j from 1 to `top`.
+
+    The count n is binomial, Poisson or negative binomial (Katz's family), which is exact for M/M/1.
+    """
+    ratio = mean / variance if abs(mean / variance - 1) >= 1e-9 else 1 + 1e-9
+    log_chance, result = mean * ratio * math.log(ratio) / (1 - ratio), np.empty((top, 2))
+    below = short = moment = slope = 0.0
+    for n in range(top):
+        chance = math.exp(log_chance)
+        below, moment = min(below + chance, 1.0), moment + chance * (mean - n)
+        short, slope = short + below, slope + max(moment, 0.0) / variance
+        result[n, 0], result[n, 1] = max(short, n + 1 - mean), slope
+        log_chance += math.log(max(mean * ratio + (1 - ratio) * n, _TINY) / (n + 1))
+    return result
+
+
+@jitable
+def _normal_shortfalls(mean: float, variance: float, top: int) -> Floats:
+    """The same for a normal n: the min-normal closure of Guenther, Stefanek and Bradley (2013)."""
+    width, result = math.sqrt(2 * variance), np.empty((top, 2))
+    for n in range(top):
+        score = (n + 1 - mean) / width
+        result[n, 1] = below = math.erfc(-score) / 2
+        result[n, 0] = width * (score * below + math.exp(-score * score) / math.sqrt(4 * math.pi))
+    return result
+
+
+@jitable
+def _delays(jobs: Floats, covariance: Floats, weights: Floats, by_class: bool) -> Floats:
+    """Return a row of how much each class is held up, in proportion, by the others that are there with it."""
+    others, delays = np.zeros(covariance.shape), np.zeros((1, len(jobs)))
+    for r in range(len(jobs)):
+        for s in range(len(jobs)):
+            seen = jobs[s] + covariance[r, s] / (jobs[r] + _TINY) - (1 if r == s else 0)
+            others[r, s] = max(seen, 0.0) + 1e-3 * jobs[s]
+    for r in range(len(jobs)):
+        for s in range(len(jobs)):
+            sharing = (1 + others[r, r]) / max(1 + others[s, s], others[r, s]) if by_class and r != s else 1.0
+            delays[0, r] += others[r, s] * weights[s] / weights[r] * sharing
+    return delays
