@@ -40,9 +40,10 @@ def html_report(table: pd.DataFrame, more: dict[str, pd.DataFrame]) -> str:
         "<h2>Settings</h2>" * bool(table.attrs),
         _facts(display.settings_text(table), "settings"),
     ]
-    for name, extra in more.items():
-        parts += [f"<h2>{escape(name.replace('_', ' ').capitalize())}</h2>", _picture(extra), _table(extra)]
-    parts += ["<h2>By interval</h2>" if "start" in table else "<h2>Results</h2>", _table(table)]
+    sections = [*more.items(), ("by interval" if "start" in table else "results", table)]
+    for name, content in sorted(sections, key=lambda section: len(section[1])):  # long tables last
+        title = f"<h2>{escape(name.replace('_', ' ').capitalize())}</h2>"
+        parts += [title, "" if content is table else _picture(content), _table(content)]
     return "\n".join([_HEAD, *filter(None, parts), "</body></html>\n"])
 
 

@@ -71,7 +71,7 @@ def _day(demand: Demand, agents: Ints, study: Study, method: str, volume: float)
 
 
 def spread_summary(days: pd.DataFrame) -> pd.DataFrame:
-    """Sum up `spread` by mean, extremes and quantiles. The mean of a measure of calls is over all calls."""
+    """Sum up `spread` by its mean and five days in order of volume. Measures of calls weigh by calls."""
     fixed = ["day", "agent_hours", "scheduled_hours", "intervals"]
     values = days.drop(columns=fixed).astype(float)
     per_call = [
@@ -81,9 +81,10 @@ def spread_summary(days: pd.DataFrame) -> pd.DataFrame:
     ]
     mean = values.mean()
     mean[per_call] = np.average(values[per_call], axis=0, weights=values["volume"])
-    rows = {"mean": mean, "lowest": values.min()}
-    rows |= {f"{share:.0%}": values.quantile(share, interpolation="nearest") for share in (0.1, 0.5, 0.9)}
-    return pd.DataFrame(rows | {"highest": values.max()}).T.rename_axis("over_days").reset_index()
+    ranked = values.sort_values("volume")
+    shares = {"quietest": 0, "10%": 0.1, "50%": 0.5, "90%": 0.9, "busiest": 1}
+    rows = {name: ranked.iloc[round(share * (len(ranked) - 1))] for name, share in shares.items()}
+    return pd.DataFrame({"mean": mean} | rows).T.rename_axis("over_days").reset_index()
 
 
 def volume_at_risk(demand: Demand, risk: Any, forecast_error: Any) -> tuple[Demand, dict[str, str]]:

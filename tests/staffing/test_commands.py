@@ -53,7 +53,7 @@ def test_methods_sweeps_and_uncertain_volume(pyline):
     )
     hours = pd.read_csv("s.csv")["agent_hours"]
     assert hours[0] < hours[1] < hours[3] > hours[2]
-    assert "lowest" in pyline(f"staff calls.csv {CENTRE} --risk 0% --out safe.csv")
+    assert "busiest" in pyline(f"staff calls.csv {CENTRE} --risk 0% --out safe.csv")
     pyline(f"evaluate calls.csv {CENTRE} --plan safe.csv --spread --out days.csv")
     assert pd.read_csv("days.csv")["intervals_missed"].tolist() == [0, 0, 0]
     assert "98% quantile" in pyline(

@@ -180,7 +180,7 @@ def test_history_is_the_mean_day_at_each_days_volume():
     third = staffing.overall(staffing.evaluate(mean_day.scaled(days["volume"][2]), plan, **CENTRE))
     assert days["service_level"][2] == pytest.approx(third["service_level"])
     summary = staffing.spread_summary(days).set_index("over_days")["service_level"]
-    assert summary["lowest"] < summary["mean"] < summary["highest"]
+    assert summary["busiest"] < summary["mean"] < summary["quietest"]
     for risk, bad_days in (("0%", 0), ("20%", 2), ("25%", 2)):
         safe = staffing.plan(history, risk=risk, **CENTRE)
         assert (staffing.spread(history, safe, **CENTRE)["intervals_missed"] > 0).sum() == bad_days
