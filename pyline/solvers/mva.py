@@ -18,7 +18,7 @@ from pyline.model.struct import Feature
 from pyline.solvers.analytic.closed import solve_closed, solve_separate_cycles
 from pyline.solvers.analytic.curves import GammaMixture, response_curves
 from pyline.solvers.analytic.open import solve_open
-from pyline.solvers.analytic.product_form import ProductForm, is_open, product_form_objection
+from pyline.solvers.analytic.product_form import ProductForm, at_servers, is_open, product_form_objection
 from pyline.solvers.analytic.rules import (
     SIZE_BASED,
     STRATEGIES,
@@ -38,9 +38,9 @@ def averages(
     sn: NetworkStruct, qlen: Floats, tput: Floats, *facts: Any, arvr: Floats | None = None
 ) -> Averages:
     """Complete the means of a network that loses no jobs; `facts` are the method, exactness and note."""
-    served = tput * ~sn.is_source[:, None]
-    speeds = np.array([[sn.peak_speed(station)] for station in range(sn.nstations)])
-    arvr = served if arvr is None else arvr * ~sn.is_source[:, None]
+    served = at_servers(sn, tput)
+    speeds = np.array([*map(sn.peak_speed, range(sn.nstations))])[:, None]
+    arvr = served.copy() if arvr is None else at_servers(sn, arvr)
     return Averages(qlen, served * sn.means / speeds, tput, arvr, *facts)
 
 
@@ -105,8 +105,8 @@ class MVA(Solver):
     def _solve_product_form(self, form: ProductForm, method: str) -> Averages:
         folded = form.fold()
         network = folded.network
-        is_quick = method == "default" and estimated_cost(network)[0] <= EXACT_SECONDS
-        if method == "exact" or is_quick or not network.jobs.any():
+        is_exact = method == "exact" or not any(network.jobs.tolist())
+        if is_exact or (method == "default" and estimated_cost(network)[0] <= EXACT_SECONDS):
             method, solution = "exact", solve_exact(network)
         else:
             method, queues = self._approximation(method), approximate.as_queues(network)

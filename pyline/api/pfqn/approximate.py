@@ -185,9 +185,11 @@ def _iterate(queues: Queues, rows: Ints, result: Estimate, tolerance: float, mos
     logs = [np.zeros(stations * classes) for _ in range(count)]
     for passes_left in range(_LINEARIZER_PASSES if count > 1 else 0, -1, -1):
         limit = tolerance * 10.0 ** max(passes_left - 1, 0)
+        before = logs[0]
         for row in range(count if passes_left else 1):
             data = queues, _population(queues, row, shifts, rows), units
-            logs[row], taken = fixed_point(_step, data, logs[row], limit, most, "approximate MVA")
+            guess = logs[row] + (logs[0] - before)  # it moves much as the whole network just did
+            logs[row], taken = fixed_point(_step, data, guess, limit, most, "approximate MVA")
             steps += taken if row == 0 else 0
         respt = _times(logs[0], queues, units)
         cycles, present, serving = _shares(queues, respt)

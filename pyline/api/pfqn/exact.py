@@ -48,15 +48,15 @@ def _check_size(network: ClosedNetwork) -> None:
 def solve_exact(network: ClosedNetwork) -> Solution:
     demands, jobs, think, speeds = network
     counts = jobs.tolist()
-    if speeds or network.lattice_size * demands.size > _SURELY_QUICK or not demands.size:
+    if not any(counts):
+        return Solution(np.zeros(len(jobs)), np.zeros(demands.shape), 0.0, {i: np.ones(1) for i in speeds})
+    if speeds or network.lattice_size * (demands.size + 1) > _SURELY_QUICK:
         _check_size(network)
     # The largest class comes first, which keeps the memory small.
-    if counts and all(counts) and counts[0] == max(counts):
+    if all(counts) and counts[0] == max(counts):
         return _Convolution(network).solve() if speeds else _mean_value_analysis(network)
     throughput, qlen = np.zeros(len(jobs)), np.zeros(demands.shape)
     active = sorted((r for r, count in enumerate(counts) if count), key=lambda r: -counts[r])
-    if not active:
-        return Solution(throughput, qlen, 0.0, dict.fromkeys(speeds, np.ones(1)))
     found = solve_exact(ClosedNetwork(demands[:, active], jobs[active], think[active], speeds))
     throughput[active], qlen[:, active] = found.throughput, found.qlen
     return found._replace(throughput=throughput, qlen=qlen)

@@ -11,7 +11,7 @@ from pyline.checks import Floats
 from pyline.errors import UnstableError, UnsupportedError
 from pyline.model import NetworkStruct, flows
 from pyline.model.struct import Feature
-from pyline.solvers.analytic.product_form import ProductForm, open_flows, queue_stations
+from pyline.solvers.analytic.product_form import ProductForm, at_servers, open_flows, queue_stations
 from pyline.solvers.analytic.rules import GPS_ROUNDS, crowds, shares_by_class, station_rules
 from pyline.solvers.analytic.streams import arrival_variability, stays_of
 
@@ -23,7 +23,7 @@ def solve_closed(sn: NetworkStruct, linearize: bool, limits: tuple[float, int]) 
     parts = ProductForm(sn)
     if not parts.is_stable():
         raise UnstableError("the open classes overload a station of a mixed network; FLD shows the growth")
-    stations, flow, is_mixed = np.array(parts.queues, dtype=int), open_flows(sn), inf in sn.njobs.tolist()
+    stations, flow, is_mixed = parts.rows, open_flows(sn), inf in sn.njobs.tolist()
     visits = np.where(sn.njobs == inf, flow, sn.visits) if is_mixed else sn.visits
     speeds = {position: parts.speeds[i] for position, i in enumerate(parts.queues) if i in sn.load_dependence}
     queues = Queues(
@@ -31,12 +31,12 @@ def solve_closed(sn: NetworkStruct, linearize: bool, limits: tuple[float, int]) 
         service=sn.means.take(stations, axis=0),
         chain=sn.chain_of.copy(),  # writable, so that one compiled kernel serves all callers
         jobs=sn.chain_jobs.copy(),
-        think=(~parts.is_queue).dot(parts.demands),
+        think=parts.is_delay.dot(parts.demands),
         servers=np.array([1.0 if i in sn.load_dependence else sn.nservers[i] for i in parts.queues]),
         speeds=speed_rows(speeds, len(stations)),
     )
     bursts = _burst_delays(sn, flow)[stations] if is_mixed else None
-    respt, crowd = sn.means * ~sn.is_source[:, None], np.ones(flow.shape)
+    respt, crowd = at_servers(sn, sn.means).copy(), np.ones(flow.shape)
     for rounds_left in reversed(range(GPS_ROUNDS if shares_by_class(sn, parts.queues) else 1)):
         if each := [station_rules(sn, i, flow[i], crowd[i]) for i in parts.queues]:
             queues = queues._replace(rules=Rules(*map(np.array, zip(*each, strict=True))))

@@ -43,6 +43,11 @@ def is_open(sn: NetworkStruct) -> bool:
     return not any(0 < jobs < inf for jobs in sn.njobs.tolist())
 
 
+def at_servers(sn: NetworkStruct, values: Floats) -> Floats:
+    """Return [M, K] values with 0 at a Source; without one, the same array."""
+    return values * ~sn.is_source[:, None] if SchedStrategy.EXT in sn.sched else values
+
+
 def open_flows(sn: NetworkStruct) -> Floats:
     """[M, K] arrival rates of open jobs."""
     return sn.visits * sn.arrival_rates[sn.chain_of]
@@ -112,8 +117,7 @@ class ProductForm:
 
     def __init__(self, sn: NetworkStruct) -> None:
         self.sn, self.queues = sn, queue_stations(sn)
-        self.class_demands = sn.visits * sn.means * ~sn.is_source[:, None]
-        self.demands = self.class_demands
+        self.demands = self.class_demands = sn.visits * at_servers(sn, sn.means)
         if sn.nchains < sn.nclasses:
             self.demands = self.class_demands @ np.eye(sn.nchains)[sn.chain_of]
         self.load = self.demands.dot(sn.arrival_rates)
@@ -122,8 +126,8 @@ class ProductForm:
         self.speeds = {
             i: speed_table(sn, i) for i in self.queues if sn.nservers[i] > 1 or i in sn.load_dependence
         }
-        self.is_queue = np.zeros(sn.nstations, dtype=bool)
-        self.is_queue.put(self.queues, True)
+        self.rows, self.is_delay = np.array(self.queues, dtype=np.intp), np.ones(sn.nstations)
+        self.is_delay[self.rows] = 0
 
     def is_stable(self) -> bool:
         load = self.load.tolist()
@@ -133,26 +137,23 @@ class ProductForm:
 
     def fold(self, jobs: np.ndarray | None = None, without: tuple[int, ...] = ()) -> Folded:
         """Return the network with another population, or without some stations."""
-        is_queue, is_delay = self.is_queue, ~self.is_queue
+        rows, is_delay = self.rows, self.is_delay
         if without:
-            is_kept = ~np.isin(np.arange(self.sn.nstations), without)
-            is_queue, is_delay = is_queue & is_kept, is_delay & is_kept
-        queues = (i for i in self.queues if i not in without)
-        speeds = {position: self.speeds[i] for position, i in enumerate(queues) if i in self.speeds}
+            rows, is_delay = np.setdiff1d(rows, without), is_delay * ~np.isin(range(len(is_delay)), without)
+        speeds = {position: self.speeds[i] for position, i in enumerate(rows.tolist()) if i in self.speeds}
         jobs = self.jobs if jobs is None else jobs
-        network = ClosedNetwork(self.demands[is_queue], jobs, is_delay.dot(self.demands), speeds)
-        return fold_open_load(network, self.load[is_queue])
+        network = ClosedNetwork(self.demands.take(rows, 0), jobs, is_delay.dot(self.demands), speeds)
+        return fold_open_load(network, self.load[rows])
 
     def by_class(self, folded: Folded, closed: Solution) -> tuple[Floats, Floats]:
         """Return [M, K] queue lengths and throughputs, given the solution for the closed chains."""
         sn, rates = self.sn, closed.throughput + self.sn.arrival_rates
-        queued = closed.qlen / np.maximum(self.demands[self.is_queue], 1e-300)
+        queued = closed.qlen / (self.demands.take(self.rows, 0) + 1e-300)
         if inf in sn.chain_jobs.tolist():
             queued += folded.stretch(closed)[:, None] * sn.arrival_rates
-        rates = rates.take(sn.chain_of)
-        qlen = self.class_demands * rates
-        qlen[self.is_queue] = self.class_demands[self.is_queue] * queued.take(sn.chain_of, axis=1)
-        return qlen, sn.visits * rates
+        per_demand = rates[None].repeat(sn.nstations, 0)
+        per_demand[self.rows] = queued
+        return self.class_demands * per_demand.take(sn.chain_of, 1), sn.visits * rates[sn.chain_of]
 
     def log_probability(self, state: dict[int, tuple[int, ...]]) -> float:
         """The logarithm of the chance that each of these stations holds these jobs per class."""
@@ -163,12 +164,12 @@ class ProductForm:
             return -inf
         demands = self.class_demands * np.where(self.is_open, sn.arrival_rates, 1)[sn.chain_of]
         weight = sum(
-            log_weight(demands[i], jobs, self.speeds.get(i, np.ones(1)) if self.is_queue[i] else None)
+            log_weight(demands[i], jobs, None if self.is_delay[i] else self.speeds.get(i, np.ones(1)))
             for i, jobs in state.items()
         )
         return weight + self.log_constant(left, tuple(state)) - self.log_constant()
 
     def log_constant(self, jobs: np.ndarray | None = None, without: tuple[int, ...] = ()) -> float:
         folded = self.fold(jobs, without)
-        at_delays = sum(self.load[i] for i in np.flatnonzero(~self.is_queue) if i not in without)
+        at_delays = sum(self.load[i] for i in np.flatnonzero(self.is_delay) if i not in without)
         return float(log_constant(folded.network) + folded.log_constant + at_delays)
