@@ -8,7 +8,7 @@ from pyline.cli import staffing_options as options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     plan = parser.add_mutually_exclusive_group(required=True)
-    plan.add_argument("--plan", help="a file with the columns start and agents, as `pyline staff` writes")
+    plan.add_argument("--plan", help="a file with the columns start and agents; its rows set the intervals")
     plan.add_argument("--agents", type=int, help="the same number of agents throughout")
     options.add_arguments(parser)
     parser.add_argument("--method", help="exact or simulation (default: exact where it applies)")
