@@ -59,15 +59,17 @@ def fixed_point(
 @jitable
 def _least_squares(rows: Floats, target: Floats) -> Floats:
     """Return the weights of the mixture of a few rows that is nearest to the target."""
-    gram, weights = np.dot(rows, rows.T), np.dot(rows, target)
-    for i in range(len(gram)):
-        gram[i, i] += 1e-10 * gram[i, i] + 1e-40
-    for pivot in range(len(gram)):  # at this size, calling LAPACK costs more than elimination
-        for i in range(len(gram)):
-            factor = gram[i, pivot] / gram[pivot, pivot] * (i != pivot)
+    gram, weights, size = np.dot(rows, rows.T), np.dot(rows, target), len(rows)
+    for i in range(size):
+        gram[i, i] = (1 + 1e-10) * gram[i, i] + 1e-40
+    for pivot in range(size):  # symmetric elimination, which in a kernel costs less than a call of LAPACK
+        for i in range(pivot + 1, size):
+            factor = gram[pivot, i] / gram[pivot, pivot]
             weights[i] -= factor * weights[pivot]
-            for j in range(pivot + 1, len(gram)):
+            for j in range(i, size):
                 gram[i, j] -= factor * gram[pivot, j]
-    for i in range(len(gram)):
+    for i in range(size - 1, -1, -1):
+        for j in range(i + 1, size):
+            weights[i] -= gram[i, j] * weights[j]
         weights[i] /= gram[i, i]
     return weights

@@ -67,6 +67,8 @@ class Servers:
     def in_service(self, jobs: Floats, servers: Floats) -> Floats:
         """Return the share of each class's jobs that have a server."""
         result = np.zeros(jobs.shape)
+        if len(self.levels) == 1 and not self._by_delay.size and not self._by_weight.size:
+            return result + np.minimum(servers / (jobs.sum(axis=1) + 1e-100), 1)[:, None]
         for level in self.levels:
             present = jobs * level
             total = present.sum(axis=1) + _TINY
