@@ -100,5 +100,5 @@ def cases():
         partial(sweep, pyline, 20),
         {"LINE": partial(sweep, line, 20)},
     )
-    yield Case("1,000 small solves in a loop", partial(population_sweep, 1000))
+    yield Case("10,000 small solves in a loop", partial(population_sweep, 10_000))
     yield from function_cases(line)

@@ -5,11 +5,13 @@ so a small job can skip numba (see `Kernel.for_work`) without a second copy of t
 """
 
 import functools
+import gc
 import hashlib
 import sys
 import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -22,6 +24,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 _jitables: set[Callable[..., Any]] = set()
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
+_inlined: set[Callable[..., Any]] = set()
 _lock = threading.RLock()
 _plain_seconds_left = [0.3]  # half of what it costs to load numba
 
@@ -42,6 +45,12 @@ def jitable(function: Any = None, /, **options: Any) -> Any:
 # For event loops. Without reference counting, passing arrays around is free, but nothing may allocate.
 hot = jitable(_nrt=False, forceinline=True)
 cold = jitable(_nrt=False)
+
+
+def inlined(function: F) -> F:
+    """Paste this into the kernel that names it, since numba optimises all callees anew at each level."""
+    _inlined.add(function)
+    return jitable(function)
 
 
 def record(**fields: str | np.dtype) -> np.dtype:
@@ -77,13 +86,29 @@ def _dispatcher(function: Any, options: dict[str, Any]) -> Any:
     while _unregistered:
         inner, inner_options = _unregistered.pop()
         numba.extending.register_jitable(**_OPTIONS | inner_options)(inner)
+    names = dict(function.__globals__)
+    for name, value in function.__globals__.items():
+        if isinstance(value, types.FunctionType) and value in _inlined:
+            names[name] = numba.njit(value, inline="always")
     # numba names cache files after the function and checks only its own file for changes.
-    named = types.FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+    named = types.FunctionType(function.__code__, names, None, function.__defaults__)
     named.__qualname__ = f"{function.__name__}_{_source_digest(function.__module__)}"
     try:
         return numba.njit(named, cache=True, **_OPTIONS | options)
     except RuntimeError:  # no folder is writable: compile in each process
         return numba.njit(named, **_OPTIONS | options)
+
+
+@contextmanager
+def _collection_paused() -> Iterator[None]:
+    """numba makes so many lasting objects that looking for garbage among them costs seconds."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Kernel:
@@ -126,7 +151,7 @@ class Kernel:
                 return
             dispatcher = _dispatcher(self.python, self._options)
             if numba.extending.is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
-                with event.install_listener("numba:compile", Announcer()):
+                with event.install_listener("numba:compile", Announcer()), _collection_paused():
                     dispatcher.compile(tuple(numba.typeof(arg) for arg in args))
             self._compiled = dispatcher
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.errors import ToleranceError
-from pyline.jit import jitable
+from pyline.jit import inlined, jitable
 
 _MEMORY = 6
 _LONGEST_JUMP = 2.0
@@ -20,11 +20,11 @@ class NoFixedPointError(ToleranceError):
         return "{} did not converge to {:g} in {} iterations".format(*self.args)
 
 
-@jitable
+@inlined
 def fixed_point(
-    step: Callable[..., Floats], data: tuple[Any, ...], x: Floats, tolerance: float, max_steps: int, what: str
+    step: Callable[[Floats, Any], Floats], data: Any, x: Floats, tolerance: float, max_steps: int, what: str
 ) -> tuple[Floats, int]:
-    """From the vector x, reach one with |step(x, *data) - x| <= tolerance. Returns it and the steps taken.
+    """From the vector x, reach one with |step(x, data) - x| <= tolerance. Returns it and the steps taken.
 
     The unknowns should be of order one, such as logarithms. When acceleration stops making progress,
     plain steps take over for ever longer spells, damped in each unknown that swings.
@@ -33,7 +33,7 @@ def fixed_point(
     damping, previous = np.full(len(x), 0.5), np.zeros(len(x))
     images, residuals = np.empty((_MEMORY, len(x))), np.empty((_MEMORY, len(x)))
     for count in range(1, max_steps + 1):
-        image = step(x, *data)
+        image = step(x, data)
         residual = image - x
         error = np.abs(residual).max() if len(x) else 0.0
         if error <= tolerance:

@@ -90,8 +90,8 @@ class CTMC(Solver):
         return station_measures(self.sn, by_row[..., chain.lowered.rows])
 
     def _solve(self) -> Averages:
-        chain, weights, cut_share = self._steady()
-        qlen, util, tput, arvr = self._measures(chain, weights @ chain.jobs, weights @ chain.rewards)
+        chain, weights, rewards, cut_share = self._steady()
+        qlen, util, tput, arvr = self._measures(chain, weights @ chain.jobs, rewards.copy())
         note = f"{chain.size:,} states"
         if cut_share and self._has_cutoff():
             note += f"; the cutoff loses up to {cut_share:.2g} of a station's arrivals"
@@ -113,7 +113,7 @@ class CTMC(Solver):
         return self._measures(chain, means[:, : chain.pairs], means[:, chain.pairs :])[:, :3]
 
     def _probability(self, state: dict[int, tuple[int, ...]]) -> float:
-        chain, weights, _ = self._steady()
+        chain, weights, *_ = self._steady()
         matches = np.ones(chain.size, bool)
         rows = dict(zip(self.sn.laws, chain.lowered.rows, strict=True))
         for station, jobs in state.items():
@@ -137,7 +137,7 @@ class CTMC(Solver):
                 raise self._lacks(
                     f"response times under GPS, MAP service or a class capacity ({where})", "LDES"
                 )
-            chain, weights, _ = self._steady(with_twins=True)
+            chain, weights, *_ = self._steady(with_twins=True)
             curves[station, jobclass] = _response_curve(
                 chain, weights, pair, self.result.respt[station, jobclass]
             )

@@ -143,8 +143,9 @@ def _response(queues: Queues, network: _Population, shares: Any, i: int, r: int,
 
 
 @jitable
-def _step(logs: Floats, queues: Queues, network: _Population, units: Floats) -> Floats:
+def _step(logs: Floats, data: tuple[Queues, _Population, Floats]) -> Floats:
     """Update the unknowns, which are log(1 + response time / the station's unit), flattened."""
+    queues, network, units = data
     respt, image = _times(logs, queues, units), np.zeros(len(logs))
     shares = _shares(queues, respt)
     for index, (i, r) in enumerate(np.ndindex(respt.shape)):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from math import inf
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -55,10 +56,13 @@ def awkward_combination(sn: NetworkStruct) -> str | None:
 
 
 class Lowered(NamedTuple):
-    system: System  # with no jobs in it
+    system: System  # with no jobs in it; runs work on copies
     rows: Ints  # the row of `system.pairs` for each pair of `NetworkStruct.laws`
     twins: Ints  # likewise, the rows of their twins
     placements: list[tuple[int, int]]  # the initial state, as (row, how many times to `place` it)
+
+
+_lowered: WeakKeyDictionary[NetworkStruct, dict[bool, Lowered]] = WeakKeyDictionary()
 
 
 def _limit(value: float) -> int:
@@ -67,7 +71,10 @@ def _limit(value: float) -> int:
 
 def lower(sn: NetworkStruct, with_twins: bool = False) -> Lowered:
     """With twins, each pair has a copy that no route leads to, in which one job can be told from the rest."""
-    return _Builder(sn, with_twins).finish()
+    known = _lowered.setdefault(sn, {})
+    if with_twins not in known:
+        known[with_twins] = _Builder(sn, with_twins).finish()
+    return known[with_twins]
 
 
 class _Builder:

@@ -20,6 +20,7 @@ from pyline.sim.runs import OFFERED
 class Solved(NamedTuple):
     chain: Chain
     weights: Floats  # the distribution over its states
+    rewards: Floats  # their mean under it
     cut_share: float  # the largest share of one pair's arrivals that the truncation loses
 
 
@@ -42,7 +43,8 @@ def _solve(lowered: Lowered, truncation: Truncation, distribution: Callable[[Cha
     weights = distribution(chain)
     rates = (weights @ chain.rewards).reshape(4, -1)
     reached = rates[OFFERED] > 0
-    return Solved(chain, weights, float(np.max(rates[CUT, reached] / rates[OFFERED, reached], initial=0.0)))
+    cut_share = np.max(rates[CUT, reached] / rates[OFFERED, reached], initial=0.0)
+    return Solved(chain, weights, rates.ravel(), float(cut_share))
 
 
 def at_cutoff(

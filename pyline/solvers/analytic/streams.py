@@ -142,8 +142,8 @@ def arrival_variability(sn: NetworkStruct, flow: Floats, stays: dict[int, Stay])
     merged = 1 / np.bincount(targets, share**2, count)[targets]  # many streams together are nearly Poisson
     weights = share / (1 + 4 * (1 - use[targets]) ** 2 * (merged - 1))
 
-    def step(arriving: Floats) -> Any:
+    def step(arriving: Floats, _: None) -> Any:
         return np.bincount(targets, weights * (excesses + passed * arriving[origins]), count)
 
-    arriving, _ = fixed_point(step, (), np.zeros(count), 1e-9, 100_000, "arrival variability")
+    arriving, _ = fixed_point(step, None, np.zeros(count), 1e-9, 100_000, "arrival variability")
     return np.maximum(1 + arriving, 0)

@@ -55,13 +55,13 @@ def throttled_flows(sn: NetworkStruct) -> tuple[Floats, Floats, np.ndarray]:
 
     moves, unit = Moves(sn), np.where(nominal > 0, nominal, 1)
 
-    def step(shares: Floats) -> Floats:
+    def step(shares: Floats, _: None) -> Floats:
         leaving = np.where(
             sn.is_source[:, None], nominal, served(shares.reshape(unit.shape).clip(0, 1) * unit)
         )
         return (np.where(sn.is_source[:, None], nominal, moves.arrivals(leaving)) / unit).ravel()
 
-    shares, _ = fixed_point(step, (), (nominal / unit).ravel(), 1e-13, 100_000, "the traffic equations")
+    shares, _ = fixed_point(step, None, (nominal / unit).ravel(), 1e-13, 100_000, "the traffic equations")
     offered = np.where(shares > 1e-12, shares, 0).reshape(unit.shape) * unit
     tput = served(offered)
     for i in rank:

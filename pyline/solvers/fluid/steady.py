@@ -14,7 +14,7 @@ import numpy as np
 
 from pyline.api.pfqn.network import speed_at
 from pyline.checks import Floats, Ints
-from pyline.jit import cold, jitable, kernel
+from pyline.jit import cold, inlined, jitable, kernel
 from pyline.model import NetworkStruct
 from pyline.numerics.fixed_point import fixed_point
 from pyline.solvers.analytic.product_form import most_jobs, open_flows, queue_stations, speed_table
@@ -68,12 +68,12 @@ def _traffic(cycles: _Cycles, log_slowdown: Floats) -> tuple[Floats, Floats]:
 
 
 def _plain_slowdowns(sn: NetworkStruct, cycles: _Cycles, servers: Servers, tolerance: float) -> Floats:
-    def step(unknowns: Floats) -> Floats:
+    def step(unknowns: Floats, _: None) -> Floats:
         jobs = _traffic(cycles, unknowns)[0]
         speed = servers.in_service(jobs, sn.nservers) * servers.load_factors(jobs)
         return -np.log(np.where(jobs > 0, np.maximum(speed, _STARVED), 1)).ravel()
 
-    return fixed_point(step, (), np.zeros(sn.means.size), tolerance, MAX_ITERATIONS, _WHAT)[0]
+    return fixed_point(step, None, np.zeros(sn.means.size), tolerance, MAX_ITERATIONS, _WHAT)[0]
 
 
 def solve_plain(sn: NetworkStruct, tolerance: float) -> tuple[Floats, Floats]:
@@ -121,9 +121,10 @@ def _settle(closure: _Closure, unknowns: Floats, frozen: bool, tolerance: float,
         unknowns[index] = found[index]
 
 
-@jitable
-def _step(unknowns: Floats, closure: _Closure, frozen: bool, result: Floats) -> Floats:
+@inlined
+def _step(unknowns: Floats, data: tuple[_Closure, bool, Floats]) -> Floats:
     """Return the next unknowns, and leave jobs, throughputs and variances in `result`."""
+    closure, frozen, result = data
     size, image = closure.cycles.means.size, unknowns.copy()
     jobs, tput = _traffic(closure.cycles, unknowns[:size])
     stations, classes = jobs.shape
