@@ -69,7 +69,7 @@ def solver_case(name, line, build, solver, target, jar_calls=300, **options):
 
 def cases():
     line = import_line()
-    yield from nrm_cases(line)
+    yield solver_case("CTMC, 21 states", line, lambda lib: cycle(lib, 3, 5), "CTMC", 2)
     yield solver_case(
         "SSA, 3 stations, 10,000 samples",
         line,
@@ -81,8 +81,8 @@ def cases():
         samples=10_000,
         seed=1,
     )
-    yield solver_case("CTMC, 21 states", line, lambda lib: cycle(lib, 3, 5), "CTMC", 2)
     yield solver_case("CTMC, open, cutoff 10", line, lambda lib: tandem(lib, 2), "CTMC", 2, cutoff=10)
+    yield from nrm_cases(line)
     yield solver_case("CTMC, 9,880 states", line, lambda lib: cycle(lib, 4, 37), "CTMC", 20, None)
     for name, model in [("102,340", cycle(pyline, 4, 83)), ("1,086,008", cycle(pyline, 6, 39))]:
         yield Case(f"CTMC, {name} states", lambda model=model: pyline.CTMC(model).avg_table())

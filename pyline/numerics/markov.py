@@ -33,11 +33,10 @@ def stationary(generator: Any) -> Floats:
     >>> stationary([[-1, 1], [3, -3]])
     array([0.75, 0.25])
     """
-    rates = _off_diagonal(generator)
+    is_small = hasattr(generator, "toarray") and max(generator.shape) <= MAX_ELIMINATED_STATES
+    rates = _off_diagonal(generator.toarray() if is_small else generator)
     if isinstance(rates, np.ndarray):
         return eliminate(rates)
-    if rates.shape[0] <= MAX_ELIMINATED_STATES:
-        return eliminate(rates.toarray())
     states = closed_class(rates)
     if states is None:
         raise InputError(_SEVERAL_CLASSES)
