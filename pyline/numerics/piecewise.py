@@ -157,7 +157,7 @@ def _pieces(rate: Piecewise, edges: Floats, times: Floats, oldest: Floats) -> tu
     panel = rate.panel_of(times[:, None] - ages)
     counts = np.where(ages[:, 1:] > ages[:, :-1], panel[:, :-1] - panel[:, 1:] + 1, 0)
     pair, rate_panel = expand_ranges(panel[:, 1:].ravel(), counts.ravel())
-    arriving = rate.coefficients.any(axis=0)[rate_panel]
+    arriving = np.asarray(rate.coefficients.any(axis=0))[rate_panel]
     return *np.divmod(pair[arriving], edges.size - 1), rate_panel[arriving]
 
 
