@@ -93,9 +93,7 @@ class Piecewise(NamedTuple):
         return at_low - np.append(before, self.coefficients.sum(axis=0)[:-1])
 
 
-def _overlooked(
-    function: Function, fitted: Piecewise, cells: Floats, slack: Callable[[Floats], Floats]
-) -> Floats:
+def _overlooked(function: Function, fitted: Piecewise, cells: Floats, slack: Piecewise) -> Floats:
     """Probe each cell evenly, and return a point of each stretch in which the fit is off by over `slack`."""
     cells = np.union1d(cells.clip(fitted.edges[0], fitted.edges[-1]), fitted.edges)
     low, width = cells[:-1], np.diff(cells)
