@@ -109,8 +109,6 @@ think = Delay(model, "think")
 think.set_service(ClosedClass(model, "jobs", 5, think), Det(1))
 model.add_link(think, think)
 LDES(model, samples=1000, verbose=False).avg()
-import signal
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 print("running", flush=True)
 LDES(model, samples=10**11, replications=2).avg()
 """
