@@ -1,14 +1,18 @@
-"""A progress bar that appears only on a terminal, and only once the work has proved long."""
+"""Long work: a progress bar that appears only on a terminal and after a while, and staying open to Ctrl-C."""
 
 import threading
 import time
-from typing import Any, Self
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, Self, TypeVar
 
 from pyline.lazy import LazyModule
 
 tqdm = LazyModule("tqdm")
 
 QUIET_SECONDS = 1.0
+
+Result = TypeVar("Result")
 
 
 class Progress:
@@ -43,3 +47,20 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+def interruptibly(work: Callable[[], Result]) -> Result:
+    """Run on a thread of its own, since Python sees no Ctrl-C while its main thread is in SuperLU or Java."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except (RuntimeError, MemoryError) as error:
+            outcome.set_exception(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.1)  # the JVM's signal handler does not wake a thread that is blocked for good
+    return outcome.result(timeout=0)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import secrets
-import threading
-from concurrent.futures import Future
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -13,12 +12,13 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.errors import InputError, LineError, UnsupportedError
+from pyline.errors import InputError, UnsupportedError
 from pyline.java.jvm import Java, JavaError, start
 from pyline.java.to_jar import to_java
 from pyline.model import NetworkStruct, SchedStrategy
 from pyline.model.disciplines import DISCIPLINES
 from pyline.model.struct import Feature
+from pyline.progress import interruptibly
 
 _SOLVERS = {
     "MVA": ("MVA", "jline.solvers.mva.SolverMVA"),
@@ -54,7 +54,7 @@ def solve(sn: NetworkStruct, solver_name: str, options: Any) -> tuple[Floats, ..
     settings = _settings(sn, solver_name, options)
     if not any(DISCIPLINES[strategy].priorities for strategy in sn.sched):
         sn = dataclasses.replace(sn, classprio=np.zeros(sn.nclasses))  # else the jar denies the product form
-    return _interruptibly(to_java(sn), solver_name, method=method, **settings)
+    return interruptibly(partial(_run_and_detach, to_java(sn), solver_name, method=method, **settings))
 
 
 def run_solver(network: Any, solver_name: str, **settings: Any) -> tuple[Floats, ...]:
@@ -132,20 +132,9 @@ def _java_int(name: str, value: Any) -> int:
     return int(value)
 
 
-def _interruptibly(network: Any, solver_name: str, **settings: Any) -> tuple[Floats, ...]:
-    """Run the solver on another thread, since Python sees no Ctrl-C while its main thread is in Java."""
-    outcome: Future[tuple[Floats, ...]] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(run_solver(network, solver_name, **settings))
-        except LineError as error:
-            outcome.set_exception(error)
-        finally:
-            start().java.lang.Thread.detach()
-
-    worker = threading.Thread(target=work, daemon=True)
-    worker.start()
-    while worker.is_alive():
-        worker.join(0.1)  # the JVM's signal handler does not wake a thread that is blocked for good
-    return outcome.result(timeout=0)
+def _run_and_detach(network: Any, solver_name: str, **settings: Any) -> tuple[Floats, ...]:
+    """For a thread that then ends, and must first leave the JVM."""
+    try:
+        return run_solver(network, solver_name, **settings)
+    finally:
+        start().java.lang.Thread.detach()

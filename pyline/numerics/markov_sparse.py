@@ -6,10 +6,8 @@ The unknowns are the flows out of the states. They are stationary for the jump c
 from __future__ import annotations
 
 import contextlib
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +15,8 @@ from pyline.checks import Floats, Ints
 from pyline.errors import ToleranceError
 from pyline.jit import kernel
 from pyline.lazy import sparse
+from pyline.progress import interruptibly
 
-T = TypeVar("T")
 Corrector = Callable[[Floats], Floats]  # from the net inflows to a change of the flows that cancels them
 
 TOLERANCE = 1e-11
@@ -73,24 +71,7 @@ def sparse_stationary(rates: Any) -> Floats:
     def solve() -> Floats:
         return _refine(jumps, exit_rates, factor((1 + _SHIFT) * sparse.eye_array(size) - jumps.T).solve)
 
-    return solve() if size <= _QUICK_STATES else _interruptibly(solve)
-
-
-def _interruptibly(work: Callable[[], T]) -> T:
-    """Run on a thread of its own, because SuperLU does not see Ctrl-C."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except (RuntimeError, MemoryError) as error:
-            outcome.set_exception(error)
-
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    while thread.is_alive():
-        thread.join(0.2)
-    return outcome.result(timeout=0)
+    return solve() if size <= _QUICK_STATES else interruptibly(solve)
 
 
 def _net_inflow(jumps: Any, flows: Floats) -> Floats:
