@@ -248,3 +248,7 @@ class MMPP2(MAP):
         events = np.diag([lambda0, lambda1])
         super().__init__(np.array([[-sigma0, sigma0], [sigma1, -sigma1]]) - events, events)
         self._set(lambda0=lambda0, lambda1=lambda1, sigma0=sigma0, sigma1=sigma1)
+
+
+def is_exponential(law: object) -> bool:
+    return isinstance(law, Markovian) and law.number_of_phases == 1

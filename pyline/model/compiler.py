@@ -12,6 +12,7 @@ import numpy as np
 from pyline import checks
 from pyline.checks import Floats
 from pyline.distributions import NHPP, Disabled, Distribution, Immediate, Markovian
+from pyline.distributions.markovian import is_exponential
 from pyline.errors import InputError, LimitError, UnsupportedError
 from pyline.model import flows
 from pyline.model.constants import RoutingStrategy, SchedStrategy
@@ -180,10 +181,6 @@ def _check_no_closed_loss(sn: NetworkStruct) -> None:
         for station, jobclass in pairs:
             if sn.njobs[jobclass] < inf:
                 raise UnsupportedError(f"{what} would lose closed jobs {sn.where(station, jobclass)}")
-
-
-def is_exponential(law: Distribution) -> bool:
-    return isinstance(law, Markovian) and law.number_of_phases == 1
 
 
 def _law_feature(sn: NetworkStruct, station: int, jobclass: int, law: Distribution) -> Feature:

@@ -7,8 +7,8 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.distributions import NHPP, Markovian
+from pyline.distributions.markovian import is_exponential
 from pyline.model import flows
-from pyline.model.compiler import is_exponential
 from pyline.model.constants import RoutingStrategy
 from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Discipline, Preemption, Sharing
 from pyline.model.struct import NetworkStruct, Place

@@ -15,6 +15,7 @@ from pyline.api.qsys.processes import phase_type, plain_arrivals
 from pyline.api.qsys.reneging import Occupancy, exponential_patience, general_patience
 from pyline.api.qsys.retrial import MAX_STATES, TAIL_TOLERANCE, Orbit, RetrialQueueResult, retrial_chain
 from pyline.distributions import Markovian
+from pyline.distributions.markovian import is_exponential
 from pyline.errors import InputError, UnsupportedError
 
 
@@ -54,10 +55,6 @@ def checked_struct(sn: Any) -> Struct:
     if not hasattr(sn, "retrial"):
         raise InputError(f"sn must be the result of model.get_struct(), not {type(sn).__name__}")
     return sn
-
-
-def is_exponential(law: Any) -> bool:
-    return isinstance(law, Markovian) and law.number_of_phases == 1
 
 
 def source_and_queue(sn: Struct) -> tuple[int, int]:

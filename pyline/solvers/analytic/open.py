@@ -13,8 +13,8 @@ from pyline.api.pfqn.mixed import fold_open_load
 from pyline.api.pfqn.network import ClosedNetwork, Solution
 from pyline.checks import Floats
 from pyline.distributions import Det, Erlang, Exp, Replayer
+from pyline.distributions.markovian import is_exponential
 from pyline.model import NetworkStruct
-from pyline.model.compiler import is_exponential
 from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.struct import Feature
 from pyline.solvers.analytic import single_queue

@@ -11,9 +11,9 @@ from pyline.api.pfqn.mixed import Folded, fold_open_load
 from pyline.api.pfqn.nc import log_constant, log_weight
 from pyline.api.pfqn.network import ClosedNetwork, Solution, speed_at, trimmed
 from pyline.checks import Floats
+from pyline.distributions.markovian import is_exponential
 from pyline.errors import LimitError
 from pyline.model import NetworkStruct, SchedStrategy
-from pyline.model.compiler import is_exponential
 from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.struct import Feature
 

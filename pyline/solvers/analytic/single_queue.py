@@ -9,7 +9,7 @@ from pyline.api import qsys
 from pyline.api.pfqn.approximate import chance_to_wait
 from pyline.checks import Floats
 from pyline.distributions import APH, MAP, Det, Distribution, Markovian, Replayer
-from pyline.model.compiler import is_exponential
+from pyline.distributions.markovian import is_exponential
 from pyline.numerics.roots import first_fall
 
 MAX_PHASES = 150  # of the chain that describes the arrivals and the busy servers

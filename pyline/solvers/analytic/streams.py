@@ -15,8 +15,8 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.distributions import MAP, PH, Distribution, Exp, Markovian
+from pyline.distributions.markovian import is_exponential
 from pyline.model import NetworkStruct, RoutingStrategy
-from pyline.model.compiler import is_exponential
 from pyline.model.disciplines import DISCIPLINES
 from pyline.numerics.fixed_point import fixed_point
 from pyline.solvers.analytic import single_queue

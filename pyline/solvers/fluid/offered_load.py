@@ -10,9 +10,9 @@ import numpy as np
 from pyline.api import qsys
 from pyline.checks import Floats
 from pyline.distributions import NHPP
+from pyline.distributions.markovian import is_exponential
 from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct
-from pyline.model.compiler import is_exponential
 from pyline.numerics import birth_death
 from pyline.solvers.fluid.dynamics import on_duty
 
