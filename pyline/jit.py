@@ -11,8 +11,7 @@ import sys
 import threading
 import types
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -25,8 +24,20 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wra
 _jitables: set[Callable[..., Any]] = set()
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _inlined: set[Callable[..., Any]] = set()
+_sources: dict[str, list[bytes]] = {}  # by module: the text that was imported, and that of each reload
 _lock = threading.RLock()
 _plain_seconds_left = [0.3]  # half of what it costs to load numba
+
+
+def _remember_source(names: dict[str, Any]) -> None:
+    """Read a module's file while it is being imported: by the first call, it may have been edited."""
+    source = names["__loader__"].get_data(names["__file__"])
+    versions = _sources.setdefault(names["__name__"], [])
+    if versions[-1:] != [source]:
+        versions.append(source)
+
+
+_remember_source(globals())
 
 
 @overload
@@ -37,6 +48,7 @@ def jitable(function: Any = None, /, **options: Any) -> Any:
     """Let kernels call this function. Options are numba's, such as `forceinline=True`."""
     if function is None:
         return functools.partial(jitable, **options)
+    _remember_source(function.__globals__)
     _jitables.add(function)
     _unregistered.append((function, options))
     return function
@@ -63,14 +75,14 @@ def _source_digest(module_name: str) -> str:
     digest = hashlib.sha256(__version__.encode())
     names = [__name__, module_name]
     for name in names:
-        module = sys.modules[name]
-        digest.update(Path(module.__file__ or "").read_bytes())
-        for label, value in list(vars(module).items()):
-            is_record = isinstance(value, type) and issubclass(value, tuple)
-            if is_record or (isinstance(value, types.FunctionType) and value in _jitables):
+        digest.update(b"".join(_sources[name]))
+        for label, value in list(vars(sys.modules[name]).items()):
+            if isinstance(value, types.FunctionType) and value in _jitables:
                 if value.__module__ not in names:
                     names.append(value.__module__)
-            elif isinstance(value, (int, float)) and not label.startswith("__"):
+            elif isinstance(value, type) and hasattr(value, "_fields"):  # a named tuple
+                digest.update(f"{label}={value._fields!r}".encode())
+            elif isinstance(value, (int, float, np.dtype)) and not label.startswith("__"):
                 digest.update(f"{label}={value!r}".encode())
     return digest.hexdigest()[:16]
 
@@ -83,6 +95,8 @@ def _announce_compilation() -> None:
 def _dispatcher(function: Any, options: dict[str, Any]) -> Any:
     import numba.extending
 
+    from pyline.kernel_cache import KernelCache
+
     while _unregistered:
         inner, inner_options = _unregistered.pop()
         numba.extending.register_jitable(**_OPTIONS | inner_options)(inner)
@@ -90,13 +104,13 @@ def _dispatcher(function: Any, options: dict[str, Any]) -> Any:
     for name, value in function.__globals__.items():
         if isinstance(value, types.FunctionType) and value in _inlined:
             names[name] = numba.njit(value, inline="always")
-    # numba names cache files after the function and checks only its own file for changes.
+    # Cache files are named after the function, so its name must tell the versions of the code apart.
     named = types.FunctionType(function.__code__, names, None, function.__defaults__)
     named.__qualname__ = f"{function.__name__}_{_source_digest(function.__module__)}"
-    try:
-        return numba.njit(named, cache=True, **_OPTIONS | options)
-    except RuntimeError:  # no folder is writable: compile in each process
-        return numba.njit(named, **_OPTIONS | options)
+    dispatcher = numba.njit(named, **_OPTIONS | options)
+    with suppress(RuntimeError):  # no folder is writable: compile in each process
+        dispatcher._cache = KernelCache(named)
+    return dispatcher
 
 
 @contextmanager
@@ -116,6 +130,7 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         functools.update_wrapper(self, function)
+        _remember_source(function.__globals__)
         self.python = function
         self._options = options
         self._compiled: Any = None
