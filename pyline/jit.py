@@ -107,7 +107,7 @@ def _dispatcher(function: Any, options: dict[str, Any]) -> Any:
     # Cache files are named after the function, so its name must tell the versions of the code apart.
     named = types.FunctionType(function.__code__, names, None, function.__defaults__)
     named.__qualname__ = f"{function.__name__}_{_source_digest(function.__module__)}"
-    dispatcher = numba.njit(named, **_OPTIONS | options)
+    dispatcher: Any = numba.njit(named, **_OPTIONS | options)
     with suppress(RuntimeError):  # no folder is writable: compile in each process
         dispatcher._cache = KernelCache(named)
     return dispatcher

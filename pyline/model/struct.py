@@ -99,6 +99,10 @@ class NetworkStruct:
     given_started: dict[int, tuple[int, ...]]
     features: dict[Feature, str]  # each with one place that has it, as "at node 'Q', class 'A'"
 
+    def struct(self) -> NetworkStruct:
+        """Itself, so that a struct can stand for its network."""
+        return self
+
     @property
     def nstations(self) -> int:
         return len(self.station_to_node)

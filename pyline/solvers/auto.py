@@ -37,10 +37,10 @@ class AUTO(Solver):
         options = vars(self.options) | {"method": "default", "verbose": False}
         method = self._method()
         for kind in analytic if method != "sim" else ():
-            if kind.supports(self.model) and (kind is not CTMC or method == "exact" or _is_small(self.sn)):
-                yield kind(self.model, options)
+            if kind.supports(self.sn) and (kind is not CTMC or method == "exact" or _is_small(self.sn)):
+                yield self._delegate(kind, **options)
         if method != "exact":
-            yield SSA(self.model, options)
+            yield self._delegate(SSA, **options)
 
     def _first(self, ask: Callable[[Any], Answer | None], *analytic: type[Solver]) -> Answer:
         """Return the answer of the first solver that has one. A simulator's errors are final."""

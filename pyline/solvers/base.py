@@ -10,12 +10,12 @@ import dataclasses
 import time
 from collections.abc import Collection, Mapping
 from math import inf
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from pyline import checks
-from pyline.checks import Floats
+from pyline.checks import Floats, Ints
 from pyline.errors import InputError, UnsupportedError
 from pyline.lazy import LazyModule
 from pyline.model import GlobalConstants, Network, NetworkStruct, SchedStrategy, Station, VerboseLevel
@@ -28,6 +28,8 @@ from pyline.solvers.results import Averages, Curves, Transients, listed_curves, 
 java = LazyModule("pyline.java")
 
 MAX_TIME_POINTS = 100_000
+
+Kind = TypeVar("Kind", bound="Solver")
 
 
 def objection(
@@ -45,7 +47,9 @@ def objection(
 class Solver(MeanGetters):
     """`Solver(model, options...)` takes keywords, after at most one method name, SolverOptions or dict.
 
-    It solves when a result is first asked for, and keeps that result until `reset()`.
+    It solves when a result is first asked for. All getters answer for one version of the model, until
+    `reset()` or `run_analyzer()`. As in LINE, MVA, NC and SSA take that version when they are made, and the
+    others when they are first asked.
     """
 
     name: ClassVar[str]
@@ -53,10 +57,13 @@ class Solver(MeanGetters):
     features: ClassVar[Collection[Feature]] = ()
     disciplines: ClassVar[Collection[SchedStrategy]] = ()
     defaults: ClassVar[Mapping[str, Any]] = {}  # where they differ from SolverOptions()
+    reads_model_at_once: ClassVar[bool] = False  # or else when a result is first asked for
     nests_curves: ClassVar[bool] = True  # which of LINE's two shapes `cdf_respt` has
     time_points: ClassVar[int] = 201  # of transient results, unless `timestep` is given
 
-    def __init__(self, model: Network, options: Any = None, **keywords: Any) -> None:
+    def __init__(
+        self, model: Network, options: Any = None, *, _struct: NetworkStruct | None = None, **keywords: Any
+    ) -> None:
         if not isinstance(model, Network):
             raise InputError(f"model must be a Network, not {model!r}")
         self.model = model
@@ -67,6 +74,11 @@ class Solver(MeanGetters):
             self.options[name] = value
         self._method()
         self._cache: dict[str, Any] = {}
+        self._struct = _struct or (model.struct() if self.reads_model_at_once else None)
+
+    def _delegate(self, kind: type[Kind], **options: Any) -> Kind:
+        """A silent solver of another kind, with its own defaults, for this solver's version of the model."""
+        return kind(self.model, {"verbose": False} | options, _struct=self.sn)
 
     def _as_keywords(self, options: Any) -> dict[str, Any]:
         if options is None or isinstance(options, Solver):
@@ -91,12 +103,12 @@ class Solver(MeanGetters):
         return list(cls.methods)
 
     @classmethod
-    def supports(cls, model: Network) -> bool:
+    def supports(cls, model: Network | NetworkStruct) -> bool:
         return objection(model.struct(), cls.features, cls.disciplines) is None
 
     def reset(self) -> None:
-        """Forget the results, so that the next getter sees the model as it is then."""
-        self._cache = {}
+        """Forget the results, so that the next getter sees the model and the options as they are then."""
+        self._cache, self._struct = {}, None
 
     def init_from_solver(self, solver: Solver) -> None:
         """Start from another solver's mean queue lengths, rounded so that closed populations are kept."""
@@ -117,13 +129,13 @@ class Solver(MeanGetters):
 
     @property
     def sn(self) -> NetworkStruct:  # type: ignore[override]
-        """The model as it was when first needed, checked against what this solver supports."""
+        """This solver's version of the model, checked against what this solver supports."""
         if "sn" not in self._cache:
             if str(self.options.arith or "double").lower() != "double":
                 raise UnsupportedError(
                     f"{self.name} has only double arithmetic, not arith={self.options.arith!r}"
                 )
-            sn = self.model.struct()
+            sn = self._struct or self.model.struct()
             if self.options.init_sol is not None:
                 sn = _with_initial_state(sn, self.options.init_sol)
             if self.options.lang != "java":
@@ -148,7 +160,9 @@ class Solver(MeanGetters):
             self._say(f"{self.name} analysis [{facts}] took {time.perf_counter() - started:.3g} s")
         return self._cache["result"]
 
-    def run_analyzer(self) -> Solver:
+    def run_analyzer(self) -> Self:
+        """Solve afresh, with the model and the options as they are now."""
+        self.reset()
         self.result  # noqa: B018
         return self
 
@@ -211,12 +225,9 @@ class Solver(MeanGetters):
     def prob_aggr(self, node: Station | str | int, state: Any = None) -> Any:
         """The long-run probability that a station holds these jobs per class, by default its set state."""
         self._python_only("state probabilities")
-        is_index = isinstance(node, (int, np.integer))
-        station = checks.count("node", node) if is_index else self.model.station_index(node) - 1  # type: ignore[arg-type]
-        if station >= self.sn.nstations:
-            raise InputError(f"node is {station}, but there are {self.sn.nstations} stations, counted from 0")
+        station = self._station(node)
         if state is None:
-            state = self.model.stations[station].state or self.model.struct().initial_state()[station]
+            state = self.model.stations[station].state or self._set_state()[station]
         jobs = tuple(checks.count("state", count) for count in np.ravel(state).tolist())
         if len(jobs) != self.sn.nclasses:
             raise InputError(f"state needs one count for each of {self.sn.nclasses} classes")
@@ -225,7 +236,7 @@ class Solver(MeanGetters):
     def prob_sys_aggr(self) -> Any:
         """The long-run probability that all stations hold the jobs per class that are set on the model."""
         self._python_only("state probabilities")
-        state = self.model.struct().initial_state().tolist()
+        state = self._set_state().tolist()
         return self._probability({i: tuple(jobs) for i, jobs in enumerate(state) if not self.sn.is_source[i]})
 
     def prob(self, node: Station | str | int, state: Any = None) -> Any:
@@ -235,6 +246,23 @@ class Solver(MeanGetters):
     def prob_sys(self) -> Any:
         """The same as `prob_sys_aggr`."""
         return self.prob_sys_aggr()
+
+    def _station(self, node: Station | str | int) -> int:
+        """The index from 0 of a station of this solver's version of the model."""
+        is_index = isinstance(node, (int, np.integer))
+        station = checks.count("node", node) if is_index else self.model.station_index(node) - 1  # type: ignore[arg-type]
+        if station >= self.sn.nstations:
+            raise InputError(f"node is {node!r}, but the solver's model has {self.sn.nstations} stations")
+        return station
+
+    def _set_state(self) -> Ints:
+        """The state that is set on the model now. It is the question, so it is no part of the version."""
+        sn = self.sn
+        states = {i: self.model.stations[i].state for i in np.flatnonzero(~sn.is_source).tolist()}
+        given = {i: tuple(jobs) for i, jobs in states.items() if jobs is not None}
+        if any(len(jobs) != sn.nclasses for jobs in given.values()):
+            raise InputError("the state is set for other classes than the solver's model has; call reset()")
+        return dataclasses.replace(sn, given_state=given).initial_state()
 
     def _probability(self, state: dict[int, tuple[int, ...]]) -> Any:
         """Return the probability that each of these stations holds these jobs per class."""

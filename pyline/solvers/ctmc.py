@@ -48,7 +48,7 @@ class CTMC(Solver):
     nests_curves = False
 
     @classmethod
-    def supports(cls, model: Network) -> bool:
+    def supports(cls, model: Network | NetworkStruct) -> bool:
         return markov_objection(model.struct()) is None
 
     def _check(self, sn: NetworkStruct) -> None:
@@ -206,7 +206,7 @@ class CTMC(Solver):
 
     def sample_aggr(self, node: Station, num_events: int | None = None) -> SamplePath:
         """The same path, with the state of one station."""
-        return self.sample_sys_aggr(num_events).at(self.model.station_index(node) - 1)
+        return self.sample_sys_aggr(num_events).at(self._station(node))
 
     sample_sys, sample = sample_sys_aggr, sample_aggr
 

@@ -52,7 +52,7 @@ class LDES(Simulator):
         return LDESOptions(**cls.defaults)
 
     @classmethod
-    def supports(cls, model: Network) -> bool:
+    def supports(cls, model: Network | NetworkStruct) -> bool:
         return objection(model.struct()) is None
 
     def _check(self, sn: NetworkStruct) -> None:

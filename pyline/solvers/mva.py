@@ -66,6 +66,7 @@ class MVA(Solver):
         Feature.TIME_VARYING_ARRIVALS,
     }
     disciplines = STRATEGIES.union(SIZE_BASED)
+    reads_model_at_once = True
     nests_curves = False
     # LINE's approximations of load dependence, which the default method serves, exactly where it can.
     _superseded: ClassVar[tuple[str, ...]] = ("qd",)
@@ -132,9 +133,9 @@ class MVA(Solver):
         return self._solve_markov_chain(problem)
 
     def _solve_markov_chain(self, problem: str) -> Averages:
-        if not CTMC.supports(self.model):
+        if not CTMC.supports(self.sn):
             raise UnsupportedError(f"no exact method handles {problem}; the default method approximates it")
-        result = CTMC(self.model, verbose=False).result
+        result = self._delegate(CTMC).result
         result.method, result.note = "ctmc", f"no product form, because of {problem}"
         return result
 

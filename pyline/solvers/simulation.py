@@ -204,7 +204,7 @@ class Simulator(Solver):
 
     def sample_aggr(self, node: Station, num_events: int | None = None) -> SamplePath:
         """The same path, with the state of one station."""
-        return self.sample_sys_aggr(num_events).at(self.model.station_index(node) - 1)
+        return self.sample_sys_aggr(num_events).at(self._station(node))
 
     sample_sys, sample = sample_sys_aggr, sample_aggr
 

@@ -34,6 +34,7 @@ class SSA(Simulator):
     features = frozenset(Feature)
     disciplines = frozenset(DISCIPLINES)
     defaults: ClassVar[dict[str, Any]] = {"seed": None}
+    reads_model_at_once = True
 
     def _engine(self, follows_jobs: bool = False) -> Engine:
         problem = "response-time distributions" if follows_jobs else markov_objection(self.sn)
