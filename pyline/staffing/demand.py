@@ -33,6 +33,11 @@ class CallLog:
     handle_times: Floats | None
     patience: float | None
 
+    def __post_init__(self) -> None:
+        if self.handle_times is not None:  # every demand made from the log holds this one array
+            object.__setattr__(self, "handle_times", self.handle_times.copy())
+            self.handle_times.flags.writeable = False
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Demand:
@@ -52,6 +57,13 @@ class Demand:
     rate: RateFunction | None = None  # the shape within rows, which are otherwise flat
     log: CallLog | None = None
     notes: tuple[str, ...] = ()
+    stated_closed: Flags | None = None  # the file says that the row is closed, so it is in no average
+    history: Demand | None = None  # the days of which this is the average
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):  # shared with no caller, and with no other demand
+                object.__setattr__(self, name, value.copy())
 
     @classmethod
     def from_counts(cls, calls: Any, interval: Any, first: Any = "00:00", handle_times: Any = None) -> Demand:
@@ -120,9 +132,8 @@ class Demand:
     def scaled(self, factor: float) -> Demand:
         """Return the same shape at `factor` times the volume."""
         factor = checks.nonnegative("volume", factor)
-        return dataclasses.replace(
-            self, calls=self.calls * factor, rate=self.rate and self.rate.scaled(factor)
-        )
+        rate, history = self.rate and self.rate.scaled(factor), self.history and self.history.scaled(factor)
+        return dataclasses.replace(self, calls=self.calls * factor, rate=rate, history=history)
 
     def by_interval(self, interval: Any) -> Demand:
         """Staff in intervals of this length, counted from each opening. Finer rows keep their own rates."""
@@ -168,6 +179,7 @@ class Demand:
             begins=self.begins[rows] | opens,
             closed=self.closed[rows],
             handle_times=None if self.handle_times is None else self.handle_times[rows],
+            stated_closed=None if self.stated_closed is None else self.stated_closed[rows],
         )
 
     def on_days(self, days: Any) -> Demand:
@@ -180,7 +192,7 @@ class Demand:
         return self.take(rows)
 
     def averaged(self, by: str = "day") -> Demand:
-        """Average into one "day", or one for each "weekday". A time counts the days that have it."""
+        """Average into one "day", or one for each "weekday". A time counts the days on which it is open."""
         by = checks.choice("average", by, ("day", "weekday"))
         if self.rate is not None or (by == "weekday" and self.calendar == "time"):
             raise InputError(f"these data cannot be averaged by {by}, as they have no dates or weekdays")
@@ -205,8 +217,16 @@ class Demand:
             opens | (np.bincount(slot, self.begins) > 0),
             "weekday" if by == "weekday" else "time",
         )
-        mean = Demand(clock, lengths, calls / days, opens, begins, closed, handle_times, calendar)
-        return dataclasses.replace(mean, log=self.log, notes=self.notes).across_midnight()
+        calls /= np.maximum(np.bincount(slot, self._in_service()), 1)
+        mean = Demand(clock, lengths, calls, opens, begins, closed, handle_times, calendar)
+        history = self.history or self
+        return dataclasses.replace(mean, log=self.log, notes=self.notes, history=history).across_midnight()
+
+    def _in_service(self) -> Flags:
+        """Flag all rows but those stated to be closed, and closed days. A quiet start of a day counts."""
+        day = np.unique(self.clock // DAY, return_inverse=True)[1]
+        is_open_day = np.bincount(day, ~self.closed)[day] > 0
+        return is_open_day if self.stated_closed is None else is_open_day & ~self.stated_closed
 
     def across_midnight(self) -> Demand:
         """Put an undated night service in its natural order, the evening before the morning."""
