@@ -10,6 +10,7 @@ from pyline import checks
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError, UnsupportedError
 from pyline.ggk.paths import JobPath
+from pyline.ggk.ticks import Clock
 from pyline.model.constants import SchedStrategy, member
 from pyline.model.disciplines import DISCIPLINES, Discipline, Preemption
 from pyline.sim.jobs import layout
@@ -77,7 +78,13 @@ def simulate(
     kinds = _classes(strategy, rule, demands, priorities, weights, classes)
     rng = seed if isinstance(seed, np.random.Generator) else generator(seeds(seed, 1)[0])
     room = checks.count_or_inf("capacity", capacity), checks.count_or_inf("waiting_room", waiting_room)
-    return JobPath(arrivals, demands, replay(arrivals, demands, limits, kinds, rule, shifts, *room, rng))
+    clock = Clock.of(arrivals, demands, shifts.starts, *([] if limits is None else [limits]))
+    limits = None if limits is None else clock.durations(limits)
+    shifts = shifts._replace(starts=clock.instants(shifts.starts))
+    counted = replay(
+        clock.instants(arrivals), clock.durations(demands), limits, kinds, rule, shifts, *room, rng
+    )
+    return JobPath(arrivals, demands, clock.in_real_time(counted, arrivals))
 
 
 def trace_discipline(discipline: Any) -> tuple[SchedStrategy, Discipline]:

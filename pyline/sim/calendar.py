@@ -36,6 +36,16 @@ def set_due(tree: Floats, timer: Any, due: float) -> None:
 
 
 @hot
+def first_due_by(tree: Floats, time: float) -> Any:
+    """The lowest of the timers that are due by this time. There must be one."""
+    leaves, node = np.uint64(len(tree) // 2), _ONE
+    while node < leaves:
+        left = node << _ONE
+        node = left | np.uint64(tree[left] > time)
+    return np.uint32(node - leaves)
+
+
+@hot
 def earliest(tree: Floats) -> Any:
     """The timer that is due first; of several, the lowest."""
     leaves, node = np.uint64(len(tree) // 2), _ONE

@@ -9,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pyline import ggk
+from pyline import Det, Network, OpenClass, Queue, Sink, Source, ggk
 from pyline.errors import InputError, UnsupportedError
 from pyline.sim.jobs.loop import run_events
 from tests.jobs import by_definition
 from tests.jobs.by_definition import KEYS, LEVELS, PREEMPTIVE_KEYS, SHARING, Job
+from tests.jobs.models import solve
 
 WHOLE_SERVER = [*KEYS, *PREEMPTIVE_KEYS]
 PLAIN = ["FCFS", "LCFS", "SIRO", "SJF", "LJF", "LCFSPR", "SIROPR", "SRPT", "PSJF", "FB", "LRPT", "PS"]
@@ -161,6 +162,61 @@ def test_times_that_differ_by_rounding_are_one_instant():
     assert 0.1 + 0.2 > 0.3
     assert ggk.simulate([0.1, 0.3], [0.2, 5], 1, "LCFSPR").completion[0] == 0.3
     assert ggk.simulate([0.1, 0.3], [0.2, 5], capacity=1).served.all()
+
+
+def test_equal_work_left_is_a_tie_in_any_unit():
+    assert_allclose(ggk.simulate([0.2, 0.3], [0.4, 0.3], 1, "SRPT").completion, [0.6, 0.9])
+
+
+@pytest.mark.parametrize("discipline", PLAIN)
+@pytest.mark.parametrize(("jobs", "start", "has_tick"), [(20_000, -5, True), (40, 0, False)])
+def test_ties_do_not_depend_on_the_unit(discipline, jobs, start, has_tick):
+    rng = np.random.default_rng(3)
+    arrivals, sizes = start + np.cumsum(rng.poisson(1.9, jobs)), rng.integers(1, 8, jobs).astype(float)
+    sizes[-1] = 1 if has_tick else np.sqrt(2)
+    patience = None if discipline in ("FB", "LRPT", "PS") else rng.choice([inf, 0, 1, 3, 30], jobs)
+
+    def path_in(unit):
+        limits = None if patience is None else patience * unit
+        servers = (np.array([0, 30, 50]) * unit, [2, 1, 2])
+        return ggk.simulate(arrivals * unit, sizes * unit, servers, discipline, capacity=9, patience=limits)
+
+    whole = path_in(1)
+    for unit in (0.1, 1 / 3600, np.pi):
+        path = path_in(unit)
+        assert_array_equal(path.outcome, whole.outcome)
+        assert_allclose(path.departure / unit, whole.departure, rtol=0, atol=1e-6)
+        assert_allclose(path.wait / unit, whole.wait, rtol=0, atol=1e-6)
+        assert not has_tick or np.array_equal(path.wait > 0, whole.wait > 0)
+        assert path.littles_law.holds
+
+
+@pytest.mark.parametrize("discipline", ["FCFS", "LCFSPR", "SRPT", "HOL", "PS"])
+def test_ties_in_a_network_do_not_depend_on_the_unit(discipline):
+    def means_in(unit):
+        model = Network("clockwork")
+        source, sink = Source(model, "in"), Sink(model, "out")
+        first, second = (Queue(model, name, discipline) for name in ("first", "second"))
+        first.set_capacity(3)
+        second.set_capacity(1)
+        for rank, times in enumerate([(3, 1, 2), (7, 4, 1)]):
+            jobs = OpenClass(model, f"class{rank}", rank)
+            source.set_arrival(jobs, Det(times[0] * unit))
+            first.set_service(jobs, Det(times[1] * unit))
+            second.set_service(jobs, Det(times[2] * unit))
+        model.link(Network.serial_routing(source, first, second, sink))
+        solver = solve(model, 50_000, tranfilter="none")
+        return solver.avg_qlen(), solver.avg_tput() * unit
+
+    for unit in (0.1, 1 / 3600, np.pi):
+        assert_allclose(means_in(unit), means_in(1), rtol=1e-7)
+
+
+def test_unix_times_keep_their_microseconds():
+    arrivals, sizes = random_trace(2000, 0.8)
+    arrivals, sizes = 1.7e9 + arrivals * 1e-5, sizes * 1e-5
+    early = ggk.simulate(arrivals - 1.7e9, sizes, 1, "SRPT")
+    assert_allclose(ggk.simulate(arrivals, sizes, 1, "SRPT").response_time, early.response_time, atol=3e-7)
 
 
 def test_jobs_of_no_size_and_no_jobs():

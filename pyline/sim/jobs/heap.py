@@ -5,18 +5,26 @@ They need no memory of their own and merge in constant time. A removal takes amo
 
 from pyline.jit import cold, hot
 from pyline.sim.jobs.records import NONE, Row, Rows
+from pyline.sim.jobs.rows import slack
 
 
 @hot
-def _precedes(first: Row, second: Row) -> bool:
-    earlier = (first.key < second.key) | ((first.key == second.key) & (first.serial < second.serial))
+def leads(heap: Row, key: float, other_key: float, wins_tie: bool) -> bool:
+    """Whether a key comes before another. Keys that differ only by rounding are tied."""
+    margin = heap.slack + slack(min(abs(key), abs(other_key)))
+    return (key + margin < other_key) | ((key <= other_key + margin) & wins_tie)
+
+
+@hot
+def _precedes(heap: Row, first: Row, second: Row) -> bool:
+    earlier = leads(heap, first.key, second.key, first.serial < second.serial)
     return (first.rank < second.rank) | ((first.rank == second.rank) & earlier)
 
 
 @hot
-def _join(nodes: Rows, first: int, second: int) -> int:
+def _join(nodes: Rows, heap: Row, first: int, second: int) -> int:
     """Make the later of two nodes, which must be a root, the first child of the other. Return that other."""
-    parent, child = (first, second) if _precedes(nodes[first], nodes[second]) else (second, first)
+    parent, child = (first, second) if _precedes(heap, nodes[first], nodes[second]) else (second, first)
     eldest = nodes[parent].child
     nodes[child].sibling = eldest
     nodes[child].previous = parent
@@ -31,10 +39,12 @@ def push(nodes: Rows, heap: Row, index: int, rank: int, key: float, serial: int)
     node.rank, node.key, node.serial, node.child = rank, key, serial, NONE
     if heap.root == NONE:
         heap.root = index
-    elif heap.newest != NONE and _precedes(nodes[heap.newest], node):
-        _join(nodes, heap.newest, index)  # nodes that come in order form a list, which is quick to empty
+    elif heap.newest != NONE and _precedes(heap, nodes[heap.newest], node):
+        _join(
+            nodes, heap, heap.newest, index
+        )  # nodes that come in order form a list, which is quick to empty
     else:
-        heap.root = _join(nodes, heap.root, index)
+        heap.root = _join(nodes, heap, heap.root, index)
     heap.newest = index
 
 
@@ -58,15 +68,15 @@ def remove(nodes: Rows, heap: Row, index: int) -> None:
         pair, child = child, nodes[child].sibling
         if child != NONE:
             second, child = child, nodes[child].sibling
-            pair = _join(nodes, pair, second)
+            pair = _join(nodes, heap, pair, second)
         nodes[pair].sibling = pairs
         pairs = pair
     if pairs != NONE:
         joined, pairs = pairs, nodes[pairs].sibling
         while pairs != NONE:
             pair, pairs = pairs, nodes[pairs].sibling
-            joined = _join(nodes, joined, pair)
-        root = joined if root == NONE else _join(nodes, root, joined)
+            joined = _join(nodes, heap, joined, pair)
+        root = joined if root == NONE else _join(nodes, heap, root, joined)
     heap.root = root
 
 
@@ -74,7 +84,7 @@ def remove(nodes: Rows, heap: Row, index: int) -> None:
 def absorb(nodes: Rows, heap: Row, other: Row) -> None:
     """Move every node of `other` into `heap`."""
     if other.root != NONE:
-        heap.root = other.root if heap.root == NONE else _join(nodes, heap.root, other.root)
+        heap.root = other.root if heap.root == NONE else _join(nodes, heap, heap.root, other.root)
     other.root = other.newest = NONE
 
 

@@ -2,7 +2,7 @@
 
 Events of one instant happen in this order: completions, changes of shift, arrivals of the jobs that
 have just left a station, abandonments and retrials, arrivals from outside. Events of one kind go by
-station, and then by the order in which the jobs came.
+station, and then by the order in which the jobs came. Times that differ only by rounding are one instant.
 """
 
 from math import inf, nan
@@ -10,7 +10,7 @@ from math import inf, nan
 from numpy.random import Generator
 
 from pyline.jit import hot, kernel
-from pyline.sim.calendar import due_at, earliest, set_due
+from pyline.sim.calendar import due_at, first_due_by, set_due
 from pyline.sim.jobs.draws import draw, draw_demand
 from pyline.sim.jobs.ordered import end_shifts_after_service, settle_ordered, stop
 from pyline.sim.jobs.pools import advance_pool
@@ -29,7 +29,7 @@ from pyline.sim.jobs.records import (
     Simulation,
 )
 from pyline.sim.jobs.routing import has_no_room, next_cell, receive, send
-from pyline.sim.jobs.rows import clock_at, coincide, free_row, take_row
+from pyline.sim.jobs.rows import clock_at, coincide, free_row, slack, take_row
 from pyline.sim.jobs.shared import advance_shared, finish_shared, join_shared, settle_shared
 from pyline.sim.jobs.tied import join_tied, settle_tied, step_tied
 from pyline.sim.jobs.visits import admit, leave, note, ring_alarm
@@ -147,16 +147,6 @@ def _settle(sim: Simulation, number: int, newcomer: int, rng: Generator) -> None
         set_due(sim.calendar, station.alarm_timer, sim.nodes[alarm].key if alarm != NONE else inf)
 
 
-@hot
-def _brings_completion_forward(sim: Simulation, number: int) -> bool:
-    """If only rounding keeps a station's next completion from being due now, make it so."""
-    now = sim.control[0].now
-    if not coincide(now, due_at(sim.calendar, number)):
-        return False
-    set_due(sim.calendar, number, now)
-    return True
-
-
 @kernel(_nrt=False)
 def run_events(sim: Simulation, rng: Generator, until: float, services: int, steps: int) -> bool:
     """Run through time `until`, or until `services` have ended in all.
@@ -167,30 +157,29 @@ def run_events(sim: Simulation, rng: Generator, until: float, services: int, ste
     while not control.needs_care and control.steps < steps:
         control.steps += 1
         time, in_transit = sim.calendar[1], control.first_in_transit != NONE
+        number = first_due_by(sim.calendar, time + slack(time))
+        timer, is_now = sim.timers[number], coincide(control.now, time)
         # A call for no services only admits the initial jobs, so they go first.
-        if in_transit and (
-            time > control.now or services == 0 or sim.timers[earliest(sim.calendar)].kind > SHIFT
-        ):
+        if in_transit and (not is_now or services == 0 or timer.kind > SHIFT):
             number = sim.cells[sim.jobs[control.first_in_transit].cell].station
-            if services > 0 and _brings_completion_forward(sim, number):
-                continue
             index = receive(sim)
             _catch_up(sim, sim.stations[number], control.now)
             index = admit(sim, sim.stations[number], index, rng)
         else:
-            reached = time > until or time == inf or control.services >= services
+            reached = not coincide(until, time) or time == inf or control.services >= services
             if reached and not in_transit:
                 return False
-            control.now, number = time, earliest(sim.calendar)
-            kind = sim.timers[number].kind
+            kind = timer.kind
+            if timer.absolute:
+                control.now = max(control.now, min(due_at(sim.calendar, number), until))
+            elif not (in_transit or (is_now and kind == ARRIVAL)):  # or streams that tie would drift apart
+                control.now = max(control.now, min(time, until))
             if kind == ARRIVAL:
                 _emit(sim, number, rng)
                 continue
-            number, index = sim.timers[number].owner, NONE
-            if kind != COMPLETION and _brings_completion_forward(sim, number):
-                continue
+            number, index = timer.owner, NONE
             station = sim.stations[number]
-            _catch_up(sim, station, time)
+            _catch_up(sim, station, control.now)
             if kind == COMPLETION:
                 index = _finish(sim, station)
                 if index != NONE:

@@ -10,9 +10,9 @@ from numpy.random import Generator
 
 from pyline.jit import cold, hot
 from pyline.sim.jobs.draws import draw_demand, exponential
-from pyline.sim.jobs.heap import push, remove
+from pyline.sim.jobs.heap import leads, push, remove
 from pyline.sim.jobs.records import NONE, UNDRAWN, Row, Rows, Simulation
-from pyline.sim.jobs.rows import coincide, count_serving
+from pyline.sim.jobs.rows import coincide, count_serving, slack
 
 GIVE_UP, RETRY = range(2)  # the kinds of alarm, in the order in which simultaneous ones ring
 ALARM_KIND_SHIFT = 62  # an alarm's serial holds its kind in this bit
@@ -31,6 +31,7 @@ def _wait(sim: Simulation, station: Row, index: int, rng: Generator) -> None:
         key = station.race + exponential(rng)
     else:
         key = station.by_demand * job.demand + station.by_remaining * job.remaining
+        station.waiting.slack = slack(station.by_remaining * station.clock)
     rank = sim.cells[job.cell].rank
     push(sim.nodes, station.waiting, 2 * index, rank, key, station.by_arrival * job.serial)
     if job.patience < inf:
@@ -75,7 +76,7 @@ def _outranks(nodes: Rows, station: Row) -> bool:
     if best.rank != -worst.rank:
         return best.rank < -worst.rank
     key = -worst.key - station.by_remaining * station.clock
-    return best.key < key or (best.key == key and best.serial < -worst.serial)
+    return leads(station.waiting, best.key, key, best.serial < -worst.serial)
 
 
 @hot

@@ -8,7 +8,7 @@ from math import isnan
 from pyline.jit import cold
 from pyline.sim.jobs.heap import push, remove
 from pyline.sim.jobs.records import NONE, Row, Rows
-from pyline.sim.jobs.rows import coincide
+from pyline.sim.jobs.rows import coincide, slack
 
 
 @cold
@@ -27,6 +27,7 @@ def advance_pool(jobs: Rows, nodes: Rows, pool: Row, clock: float) -> None:
 @cold
 def add_member(nodes: Rows, pool: Row, job: Row, index: int) -> None:
     pool.jobs += 1
+    pool.members.slack = slack(pool.since)
     push(nodes, pool.members, 2 * index, 0, pool.level + job.demand, job.serial)
     if isnan(job.started):
         push(nodes, pool.unstarted, 2 * index + 1, 0, 0.0, job.serial)

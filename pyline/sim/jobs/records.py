@@ -33,7 +33,8 @@ SERVED, ABANDONED, BLOCKED, BALKED, JOINED, EMITTED = range(6)
 COMPLETION, SHIFT, ALARM, ARRIVAL = range(4)
 
 
-HEAP = record(root=INDEX, newest=INDEX)
+# `slack` is the rounding that its keys inherit from the clock, beyond that of their own size.
+HEAP = record(root=INDEX, newest=INDEX, slack=REAL)
 
 # Heaps order nodes by (rank, key, serial). Job j owns the nodes 2j and 2j + 1.
 NODE = record(rank=COUNT, key=REAL, serial=COUNT, child=INDEX, sibling=INDEX, previous=INDEX)

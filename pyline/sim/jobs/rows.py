@@ -4,13 +4,19 @@ from pyline.jit import hot
 from pyline.sim.jobs.records import Row, Rows
 
 SPARE_ROWS = 2  # one event takes at most a job's row and a group's
-ROUNDING = 2.0**-49  # about ten units in the last place
+ROUNDING = 2.0**-46  # about a hundred units in the last place
+
+
+@hot
+def slack(time: float) -> float:
+    """How far rounding may have moved a sum of times of this size."""
+    return ROUNDING * abs(time)
 
 
 @hot
 def coincide(earlier: float, later: float) -> bool:
     """Whether two times differ only by rounding, as 0.3 and 0.1 + 0.2 do."""
-    return later - earlier <= ROUNDING * abs(earlier)
+    return later <= earlier + slack(earlier)
 
 
 @hot

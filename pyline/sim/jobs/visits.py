@@ -20,7 +20,7 @@ from pyline.sim.jobs.records import (
     Rows,
     Simulation,
 )
-from pyline.sim.jobs.rows import count_jobs, free_row
+from pyline.sim.jobs.rows import coincide, count_jobs, free_row
 
 
 @cold
@@ -101,7 +101,7 @@ def _try_for_server(sim: Simulation, station: Row, index: int, rng: Generator) -
         delay = draw(control, sim.numbers, sim.laws[cell.retrial_law], rng)
     else:
         job.patience = 0.0
-    kind = RETRY if delay <= job.patience else GIVE_UP
+    kind = RETRY if coincide(control.now + job.patience, control.now + delay) else GIVE_UP
     delay = min(delay, job.patience)
     job.patience -= delay
     job.retrials += 1
