@@ -4,6 +4,7 @@ import argparse
 
 from pyline import staffing
 from pyline.cli import staffing_options as options
+from pyline.cli import staffing_output as output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +31,8 @@ def run(arguments: argparse.Namespace) -> None:
         more["spread"] = staffing.spread_summary(table)
     else:
         table = staffing.evaluate(demand, plan, **settings)
-    options.print_result(table)
+    output.print_result(table)
     if more:
         print()
-        options.print_table(more["spread"])
-    options.write(arguments.out, table, **more)
+        output.print_table(more["spread"])
+    output.write(arguments.out, table, **more)

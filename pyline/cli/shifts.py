@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pyline import staffing
 from pyline.cli import staffing_options as options
+from pyline.cli import staffing_output as output
 from pyline.errors import InputError
 from pyline.staffing.shift_types import as_shifts
 
@@ -39,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
     elif choices := options.given(arguments, "interval", "days", "average"):
         raise InputError(f"--{min(choices)} applies to a file of calls and its --target, not to a plan")
-    options.check_outputs(arguments)
+    output.check_outputs(arguments)
     if arguments.plan is None:
         plan = staffing.plan(demand, **settings, **uncertainty)
         settings.pop("method", None)
@@ -51,11 +52,11 @@ def run(arguments: argparse.Namespace) -> None:
         plan = options.read_plan(arguments, arguments.plan)
     roster = staffing.cover(plan, shifts, shrinkage=arguments.shrinkage, time_limit=arguments.time_limit)
     table = staffing.evaluate(demand, roster, **settings) if has_demand else roster.plan
-    options.print_table(roster.shifts)
+    output.print_table(roster.shifts)
     proof = f"within {roster.gap:.2%} of the least possible" if roster.gap else "the least possible"
     print(f"{roster.shifts['count'].sum():,} shifts cost {roster.cost:,.10g}, {proof}.\n")
-    options.print_result(table)
+    output.print_result(table)
     for path in arguments.out:
         holds_one_table = Path(path).suffix.lower() in (".csv", ".tsv")
-        options.write([path], roster.shifts if holds_one_table else table, shifts=roster.shifts)
-    options.write(list(options.given(arguments, "plan_out").values()), table)
+        output.write([path], roster.shifts if holds_one_table else table, shifts=roster.shifts)
+    output.write(list(options.given(arguments, "plan_out").values()), table)

@@ -4,6 +4,7 @@ import argparse
 
 from pyline import staffing
 from pyline.cli import staffing_options as options
+from pyline.cli import staffing_output as output
 from pyline.errors import InputError
 
 
@@ -31,8 +32,8 @@ def run(arguments: argparse.Namespace) -> None:
                 settings["waiting_room"] = 0
             days = staffing.spread(demand, table, forecast_error=arguments.forecast_error, **settings)
             more = {"spread": staffing.spread_summary(days), "days": days}
-    options.print_result(table)
+    output.print_result(table)
     if more:
         print()
-        options.print_table(more["spread"])
-    options.write(arguments.out, table, **more)
+        output.print_table(more["spread"])
+    output.write(arguments.out, table, **more)

@@ -1,22 +1,18 @@
-"""The arguments and the printing that the staffing commands share."""
+"""The arguments that the staffing commands share."""
 
 from __future__ import annotations
 
 import argparse
-import os
 import sys
-from pathlib import Path
 from typing import Any
 
 from pyline import staffing
+from pyline.cli import staffing_output
 from pyline.errors import InputError
 from pyline.lazy import pd
-from pyline.staffing import display
-from pyline.staffing.output import check_suffix
 from pyline.staffing.study import SETTINGS
 
 _SAMPLE_DAYS = 20
-_MOST_PRINTED_ROWS = 400
 _FILE_OPTIONS = {
     "column": "the column of calls, where its name does not tell",
     "layout": "long, wide or calls, where the contents do not tell",
@@ -70,13 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading = parser.add_argument_group("reading files")
     for name, summary in _FILE_OPTIONS.items():
         reading.add_argument(f"--{name.replace('_', '-')}", help=summary)
-    parser.add_argument(
-        "--out",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="write .csv, .tsv, .xlsx, .json, an .html report, or a .png, .svg or .pdf plot; may be repeated",
-    )
+    staffing_output.add_arguments(parser)
 
 
 def add_planning_arguments(parser: argparse.ArgumentParser) -> None:
@@ -102,7 +92,7 @@ def settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def read_demand(arguments: argparse.Namespace, *, history: bool = False) -> staffing.Demand:
     """Read the demand, having made sure that the results can be written."""
-    check_outputs(arguments)
+    staffing_output.check_outputs(arguments)
     if arguments.sample == (arguments.file is not None):
         raise InputError("give either a file of calls or --sample")
     source = arguments.file
@@ -120,45 +110,3 @@ def read_demand(arguments: argparse.Namespace, *, history: bool = False) -> staf
 
 def read_plan(arguments: argparse.Namespace, path: str) -> pd.DataFrame:
     return staffing.read_plan(path, **given(arguments, "dates", "decimal", "encoding"))
-
-
-def check_outputs(arguments: argparse.Namespace) -> None:
-    inputs = [*given(arguments, "file", "plan").values(), *getattr(arguments, "shift", ())]
-    for path in map(Path, [*arguments.out, *given(arguments, "plan_out").values()]):
-        check_suffix(path)
-        if not path.parent.is_dir():
-            raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
-        if path.is_dir():
-            raise InputError(f"cannot write {path}: it is a folder")
-        if not os.access(path.parent, os.W_OK):
-            raise InputError(f"cannot write {path}: the folder {path.parent} is read-only")
-        if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
-            raise InputError(f"cannot write {path}: it is one of the inputs")
-
-
-def print_table(table: pd.DataFrame) -> None:
-    if len(table) > _MOST_PRINTED_ROWS:
-        print(f"The first 24 of {len(table):,} rows; --out writes them all.")
-        table = table.head(24)
-    print(display.as_text(table).to_string(index=False) if len(table) else "No rows.", end="\n\n")
-
-
-def print_result(table: pd.DataFrame) -> None:
-    print_table(table)
-    if display.is_evaluation(table):
-        summary = staffing.overall(table)
-        facts = display.summary_text(summary)
-        print("Overall: " + ", ".join(f"{name} {text}" for name, text in facts.items()))
-        if "intervals_missed" in summary:
-            print(display.verdict(summary))
-    if table.attrs:
-        print(
-            "Settings: " + "; ".join(f"{name} {text}" for name, text in display.settings_text(table).items())
-        )
-
-
-def write(paths: list[str], table: pd.DataFrame, **more: pd.DataFrame) -> None:
-    """Write the table to each file, with the further tables where the format holds several."""
-    for path in paths:
-        staffing.write(table, path, **(more if check_suffix(path) in (".xlsx", ".json", ".html") else {}))
-        print(f"Wrote {path}")

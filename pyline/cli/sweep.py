@@ -5,6 +5,7 @@ from typing import Any
 
 from pyline import staffing
 from pyline.cli import staffing_options as options
+from pyline.cli import staffing_output as output
 from pyline.errors import InputError
 
 
@@ -36,8 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
     demand = options.read_demand(arguments, history="risk" in names and "forecast_error" not in names)
     plan = None if arguments.plan is None else options.read_plan(arguments, arguments.plan)
     table = staffing.sweep(demand, vary, plan=plan, **options.settings(arguments), **uncertainty)
-    options.print_result(table)
-    options.write(arguments.out, table)
+    output.print_result(table)
+    output.write(arguments.out, table)
 
 
 def _value(text: str) -> Any:

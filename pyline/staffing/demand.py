@@ -57,6 +57,7 @@ class Demand:
     rate: RateFunction | None = None  # the shape within rows, which are otherwise flat
     log: CallLog | None = None
     notes: tuple[str, ...] = ()
+    history: Demand | None = None  # the days that were averaged into this
     stated_closed: Flags | None = None  # the file says that the row is closed, so it is in no average
     history: Demand | None = None  # the days of which this is the average
 
