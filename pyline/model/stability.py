@@ -22,20 +22,50 @@ def unstable_queues(sn: NetworkStruct) -> np.ndarray:
     unstable = np.zeros((sn.nstations, sn.nclasses), bool)
     if not sn.arrival_rates.any():
         return unstable
-    speeds = np.array([_long_run_speed(sn, station) for station in range(sn.nstations)])
-    nominal_load = (sn.visits * sn.arrival_rates[sn.chain_of] * sn.means).sum(axis=1)
-    if (nominal_load < speeds * (1 - _ROUNDING)).all():
+    speeds = _long_run_speeds(sn)
+    if (open_loads(sn) < speeds * (1 - _ROUNDING)).all():
         return unstable
     arrivals, departures = _certain_flows(sn, speeds)
-    loads = arrivals * sn.means
+    loads = _work(arrivals, sn.means)
     # At a load of exactly 1 it takes randomness to make a queue grow.
     is_random = all(law.scv != 0 for (station, _), law in sn.laws.items() if sn.is_source[station])
     margin = 1 - _ROUNDING if is_random else 1 + _ROUNDING
-    for station in np.flatnonzero(loads.sum(axis=1) >= speeds * margin).tolist():
+    for station in np.flatnonzero((loads.sum(axis=1) >= speeds * margin) & (speeds < inf)).tolist():
         unstable[station, _starved_classes(sn, station, loads[station], speeds[station] * margin)] = True
     for pair in _swamped_by_jsq(sn, departures, speeds * margin):
         unstable[pair] = True
     return unstable
+
+
+def open_loads(sn: NetworkStruct) -> Floats:
+    """Return [M], the work that open jobs would bring per unit of time if none were lost or held up."""
+    return _work(sn.visits * sn.arrival_rates[sn.chain_of], sn.means).sum(axis=1) * ~sn.is_source
+
+
+def infinite_means(sn: NetworkStruct) -> np.ndarray:
+    """Return [M, K], true where jobs pile up behind services of infinite variance at a lone server.
+
+    Such a queue may be stable, and then has finite percentiles.
+    """
+    infinite = np.zeros((sn.nstations, sn.nclasses), bool)
+    heavy = [pair for pair, law in sn.laws.items() if not sn.is_source[pair[0]] and law.var == inf]
+    if heavy and sn.arrival_rates.any():
+        arrives = _certain_flows(sn, _long_run_speeds(sn))[0] > 0
+        for station, jobclass in heavy:
+            discipline = DISCIPLINES[sn.sched[station]]
+            is_plain = discipline.preemption is Preemption.NEVER and discipline.sharing is Sharing.NONE
+            if is_plain and sn.nservers[station] == 1 and arrives[station, jobclass]:
+                infinite[station] = arrives[station]
+    return infinite
+
+
+def _work(flow: Floats, means: Floats) -> Floats:
+    """No flow brings no work, even if the mean is infinite."""
+    return np.multiply(flow, means, out=np.zeros(flow.shape), where=flow > 0)
+
+
+def _long_run_speeds(sn: NetworkStruct) -> Floats:
+    return np.array([_long_run_speed(sn, station) for station in range(sn.nstations)])
 
 
 def _long_run_speed(sn: NetworkStruct, station: int) -> float:
@@ -74,13 +104,14 @@ def _certain_flows(sn: NetworkStruct, speeds: Floats) -> Floats:
     steps = [(index[a], index[b], p) for a in pairs for b, p in sn.station_routes[a].items()]
     origins, targets = np.array([step[:2] for step in steps], int).reshape(-1, 2).T
     chances = np.array([step[2] for step in steps])
-    work, external = sn.means[stations, classes], sn.rates[stations, classes] * sn.is_source[stations]
+    work = sn.means[stations, classes]
+    external = np.where(sn.is_source[stations], sn.rates[stations, classes], 0.0)
 
     def settle(passing: Floats | None, kept: Floats) -> tuple[Floats, Floats]:
         """Raise the flows to their fixed point. With no `passing` given, a station passes what it can."""
         flow = np.zeros(len(pairs))
         for _ in range(_MAX_STEPS):
-            load = np.bincount(stations, flow * work, sn.nstations)
+            load = np.bincount(stations, _work(flow, work), sn.nstations)
             share = np.divide(speeds, load, out=np.ones(len(load)), where=load > speeds)[stations]
             leaving = flow * (share if passing is None else passing)
             previous, flow = (
@@ -121,7 +152,7 @@ def _swamped_by_jsq(sn: NetworkStruct, departures: Floats, speeds: Floats) -> It
     for place, pairs in _jsq_choices(sn).items():
         sent = leaving[place] if place in leaving else flows.pass_through(sn, leaving).get(place, 0.0)
         is_simple = all(len(sn.classes_at[i]) == 1 and not _may_lose(sn, (i, r)) for i, r in pairs)
-        if is_simple and sent > 0 and sent >= sum(speeds[i] * sn.rates[i, r] for i, r in pairs):
+        if is_simple and sent > 0 and sent >= sum(speeds[i] and speeds[i] * sn.rates[i, r] for i, r in pairs):
             yield from pairs
 
 

@@ -1,9 +1,15 @@
-"""Confidence intervals and warm-up detection for simulation output. Observations run along axis 0."""
+"""Confidence intervals, warm-up detection and tests for simulation output. Observations run along axis 0."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from pyline.checks import Floats
 from pyline.lazy import special
+
+MOST_CORRELATION = 0.7  # between neighbouring pieces of a run that has settled
+MOST_DRIFT = 5.0  # in standard errors of the slope
 
 
 def half_width(observations: Floats, confidence: float = 0.95) -> Floats:
@@ -36,3 +42,75 @@ def warmup_length(series: Floats, initial: Floats) -> int:
     centred, kept = (series - later_mean)[::-1], np.arange(1, count + 1)
     spread = np.cumsum((centred**2).sum(axis=1)) - (np.cumsum(centred, axis=0) ** 2).sum(axis=1) / kept
     return int(np.argmin((spread / kept**2)[::-1][: longest + 1]))
+
+
+class SeriesSums(NamedTuple):
+    """Sums over the successive pieces of one or more runs, which show correlation, drift and skew.
+
+    The series are deviations from each run's own mean.
+    """
+
+    runs: int
+    pieces: int
+    squares: Floats
+    cubes: Floats
+    jumps: Floats  # half the squared differences between neighbours
+    rise: Floats  # the projection on a straight line of unit length
+
+    @classmethod
+    def of(cls, deviations: Floats) -> "SeriesSums":
+        line = np.arange(len(deviations)) - (len(deviations) - 1) / 2
+        squares = deviations**2
+        return cls(
+            1,
+            len(deviations),
+            squares.sum(axis=0),
+            (squares * deviations).sum(axis=0),
+            (np.diff(deviations, axis=0) ** 2).sum(axis=0) / 2,
+            deviations.T.dot(line / (np.linalg.norm(line) or 1.0)).T,
+        )
+
+    @classmethod
+    def pooled(cls, parts: Iterable["SeriesSums"]) -> "SeriesSums":
+        return cls._make(map(sum, zip(*parts, strict=True)))
+
+    def correlation(self) -> Floats:
+        """Between neighbouring pieces, by von Neumann's ratio; 0 where it is negative."""
+        return _quotient(self.squares - self.jumps, self.squares).clip(0)
+
+    def drift(self) -> Floats:
+        """The runs' common slope in standard errors, allowing for correlation around the line."""
+        trend = self.rise**2 / self.runs
+        rest = np.maximum(self.squares - trend, 1e-12 * self.squares)
+        correlation = _quotient(rest - self.jumps, rest).clip(0, 0.95)
+        variance = rest / max(self.pieces - self.runs - 1, 1) * (1 + correlation) / (1 - correlation)
+        return np.sign(self.rise) * np.sqrt(_quotient(trend, variance))
+
+    def is_unsettled(self) -> np.ndarray:
+        return (self.correlation() > MOST_CORRELATION) | (abs(self.drift()) > MOST_DRIFT)
+
+    def widening(self, batches: int, confidence: float) -> Floats:
+        """The factor by which correlation and skew widen a Student-t interval over so many batches.
+
+        The pieces are taken as autoregressive. The skew adds the first Cornish-Fisher term to both sides.
+        """
+        rho, size = np.minimum(self.correlation(), MOST_CORRELATION), self.pieces / batches
+        shared = (
+            2 * rho * (1 - rho**size) / (size * (1 - rho**2))
+        )  # the share of the variance between batches
+        skew = _quotient(abs(self.cubes), self.squares**1.5) * np.sqrt((1 + rho) / (1 - rho))
+        t = special.stdtrit(max(batches - 1, 1), (1 + confidence) / 2)
+        return (1 + skew * (2 * t**2 + 1) / (6 * t)) / np.sqrt(1 - shared * (batches > self.runs))
+
+
+def proportional_width(means: Floats, widths: Floats) -> Floats:
+    """Widen intervals for an error that grows with the true mean, so that a low run does not look precise.
+
+    The upper end is the largest mean from which the estimate is within the same relative error.
+    """
+    share = _quotient(widths, means)
+    return np.divide(widths, 1 - share, out=np.full(share.shape, np.inf), where=share < 1)
+
+
+def _quotient(top: Floats, bottom: Floats) -> Floats:
+    return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=(bottom > 0) & (bottom < np.inf))

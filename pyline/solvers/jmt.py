@@ -17,10 +17,9 @@ class JMT(LDES):
     methods = ("default", "jsim")
     defaults: ClassVar = {"samples": None, "precision": 0.03, "confint": 0.99}
 
-    def _samples(self, default: int) -> int:
-        if self.options.samples is None:
-            return default
-        return super()._samples(default) * sum(not self.sn.is_source[station] for station, _ in self.sn.laws)
+    def _samples(self) -> int | None:
+        samples = super()._samples()
+        return samples and samples * sum(not self.sn.is_source[station] for station, _ in self.sn.laws)
 
     def _engine(self, follows_jobs: bool = False) -> Engine:
         return super()._engine(follows_jobs)._replace(note="served by pyline's job engine, not by JMT")

@@ -9,14 +9,14 @@ from pyline.model.disciplines import DISCIPLINES
 from pyline.model.struct import Feature
 from pyline.sim.jobs.network import JobRun, objection
 from pyline.solvers.options import SolverOptions
-from pyline.solvers.simulation import Engine, Simulator
+from pyline.solvers.simulation import AtLeast, Engine, Simulator
 
 
 class LDESOptions(SolverOptions):
     """`SolverOptions` with LDES's default run length. `events` sets `samples`, and `numthreads` `workers`."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"samples": 200_000, **options})
+        super().__init__(**{"samples": AtLeast(200_000), **options})
 
     def __setattr__(self, spelling: str, value: Any) -> None:
         name = {"events": "samples", "numthreads": "workers"}.get(spelling)
@@ -29,7 +29,8 @@ class LDESOptions(SolverOptions):
 class LDES(Simulator):
     """Simulates any network, job by job. `samples` counts service completions, summed over the stations.
 
-    With `samples=None` it runs until every mean is within `precision`.
+    Without `samples` it takes 200,000, and more until the run has settled. With a `precision`, or with
+    `samples=None`, it also goes on until every mean is that precise.
 
     >>> from pyline.distributions import Det, Exp
     >>> from pyline.model import OpenClass, Queue, Sink, Source
@@ -60,4 +61,4 @@ class LDES(Simulator):
             raise UnsupportedError(f"{self.name} cannot handle {problem}")
 
     def _engine(self, follows_jobs: bool = False) -> Engine:
-        return Engine("jobs", partial(JobRun, self.sn))
+        return Engine("jobs", lambda sn: partial(JobRun, sn))

@@ -2,38 +2,59 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Callable
 from functools import partial
-from math import sqrt
+from math import inf, nan
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.errors import InputError, LimitError
+from pyline.errors import InputError, LimitError, ToleranceError
 from pyline.model import NetworkStruct, Station
-from pyline.model.stability import unstable_queues
 from pyline.model.struct import Feature
 from pyline.numerics.statistics import half_width
-from pyline.sim import observe, steady
+from pyline.sim import observe
+from pyline.sim.estimates import Batches, Estimate
+from pyline.sim.outlook import Outlook
 from pyline.sim.replications import run_all, seeds
-from pyline.sim.runs import StartRun
+from pyline.sim.runs import COMPLETIONS, JOB_TIME, StartRun
+from pyline.sim.start import near_steady_state
+from pyline.sim.steady import LEAST_WARMUP, SteadyRun
 from pyline.solvers.base import Solver
 from pyline.solvers.results import Averages, Curves, nested_curves
 from pyline.solvers.samples import SamplePath, sample_path
 from pyline.solvers.tables import IndexedTable
 
 MAX_SAMPLES = 10**12  # beyond this the clock, a double, would blur the gaps between events
-SAMPLE_BUDGET = 50_000_000  # the most that a run to a precision takes
-OVERLOAD_BUDGET = 5_000_000  # the same with an unstable station, whose queue fills memory
-OBSERVED_SAMPLES = 1_000_000  # for state probabilities and response-time distributions, without `samples`
+SAMPLE_BUDGET = 50_000_000  # the most that a run of no set length takes
+OBSERVED_SAMPLES = 1_000_000  # the least for state probabilities and response-time distributions
+OBSERVED_PRECISION = 0.05  # of the means, in a run that is long enough for those
+SETTLED_PRECISION = 0.2  # at which a run that only has to settle stops
 REPLICATIONS = 200  # for transients, and for models whose fate is decided early in a run
+_LEAST_SAMPLES_PER_PAIR = 1 << 15
+_LEAST_SAMPLES_PER_FATE = 1 << 12
+
+
+class AtLeast(int):
+    """As `samples`: the least length of a run that goes on until it has settled."""
 
 
 class Engine(NamedTuple):
     method: str
-    start: StartRun
+    starter: Callable[[NetworkStruct], StartRun]  # for the model, in this or another initial state
     note: str = ""
+
+
+class _Study(NamedTuple):
+    """Replications towards the steady state, and what they show."""
+
+    plan: SteadyRun
+    streams: list[np.random.SeedSequence]
+    runs: list[Batches]
+    estimate: Estimate
 
 
 def by_station(sn: NetworkStruct, by_pair: np.ndarray) -> np.ndarray:
@@ -61,21 +82,27 @@ class Simulator(Solver):
         """Choose the engine; with `follows_jobs`, one whose traces have response times."""
         raise self._lacks("runs of its own", "SSA or LDES")
 
-    def _samples(self, default: int) -> int:
+    def _samples(self) -> int | None:
+        """The length of each run, if the user has set one."""
         samples = self.options.samples
-        count = default if samples is None else checks.count("samples", samples, 1)
-        if count > MAX_SAMPLES:
+        if samples is None or isinstance(samples, AtLeast):
+            return None
+        if (count := checks.count("samples", samples, 1)) > MAX_SAMPLES:
             raise LimitError(f"samples may be up to {MAX_SAMPLES:.0e}, not {samples!r}")
         return count
 
-    def _replicate(self, task: Any, default_count: int | None = None) -> list[Any]:
-        streams = seeds(self.options.seed, self._replications(default_count))
+    def _streams(self, default_count: int) -> list[np.random.SeedSequence]:
+        count = self.options.replications
+        return seeds(self.options.seed, default_count if count is None else count)
+
+    def _run_all(self, task: Any, streams: list[np.random.SeedSequence]) -> list[Any]:
         return run_all(task, streams, executor=self.options.executor, workers=self.options.workers)
 
-    def _replications(self, default: int | None = None) -> int:
-        if self.options.replications is not None:
-            return checks.count("replications", self.options.replications, 1)
-        return default or (REPLICATIONS if Feature.REDUCIBLE_ROUTING in self.sn.features else 1)
+    def _precision(self, default: float | None) -> float:
+        """The precision that the user has set, or else this one, or else the options' own."""
+        if default is None or "precision" in vars(self.options):
+            return _fraction("precision", self.options.precision)
+        return default
 
     def _warmup_fraction(self) -> float | None:
         rule = checks.choice("tranfilter", self.options.tranfilter, ("mser5", "fixed", "none"))
@@ -83,42 +110,50 @@ class Simulator(Solver):
             return {"mser5": None, "fixed": 0.2, "none": 0.0}[rule]
         return _fraction("warmupfrac", self.options.warmupfrac, allow_zero=True)
 
+    def _study(self, engine: Engine, precision: float | None, tails: bool = True) -> _Study:
+        """Run until settled and within the precision, or for `samples`."""
+        outlook, warmup, samples = Outlook(self.sn), self._warmup_fraction(), self._samples()
+        start = engine.starter(self.sn if warmup == 0 else near_steady_state(self.sn))
+        target = None if samples else self._precision(precision)
+        confidence = _fraction("confint", self.options.confint)
+        length = samples or int(self.options.samples or _LEAST_SAMPLES_PER_PAIR * len(self.sn.laws))
+
+        def study(fates: bool, least: int) -> _Study:
+            streams = self._streams(REPLICATIONS if fates else 1)
+            most = samples or max(1000, SAMPLE_BUDGET // len(streams))
+            shares_length = self.options.replications is None or (fates and not samples)
+            least = min(max(length // len(streams), least) if shares_length else length, most)
+            plan = SteadyRun(
+                start, outlook, least, most, target, warmup, confidence, len(streams), fates, tails
+            )
+            runs = self._run_all(plan, streams)
+            return _Study(plan, streams, runs, plan.pool(runs))
+
+        first = study(outlook.has_random_fate, _LEAST_SAMPLES_PER_FATE)
+        # Closed jobs that are stuck for good might have stuck elsewhere in another run.
+        warmups = [run.warmup_samples for run in first.runs if (run.stuck & outlook.is_closed).any()]
+        if warmups and not first.plan.fates:
+            return study(True, max(4 * max(warmups), _LEAST_SAMPLES_PER_FATE))
+        return first
+
     def _solve(self) -> Averages:
         sn, engine = self.sn, self._engine()
-        unstable = unstable_queues(sn)
-        watched = np.array([not unstable[pair] for pair in sn.laws], bool)
-        replications, confidence = self._replications(), _fraction("confint", self.options.confint)
-        target = _fraction("precision", self.options.precision) if self.options.samples is None else None
-        plan = steady.SteadyRun(
-            engine.start,
-            self._samples(max(1000, (OVERLOAD_BUDGET if unstable.any() else SAMPLE_BUDGET) // replications)),
-            None if target is None else target * sqrt(replications),
-            self._warmup_fraction(),
-            confidence,
-            replications,
-            watched,
-        )
-        runs = self._replicate(plan)
-        estimate = steady.estimate(runs, confidence)
-        means, widths = station_measures(sn, estimate.means), station_measures(sn, estimate.half_widths)
-        for row in (0, 4):
-            means[row, unstable], widths[row, unstable] = np.inf, 0.0
+        only_settles = isinstance(self.options.samples, AtLeast)
+        plan, _, runs, estimate = study = self._study(engine, SETTLED_PRECISION if only_settles else None)
         details = {
             "samples": sum(run.samples for run in runs),
-            "precision": estimate.precision(watched),
+            "settled": estimate.settled,
+            "precision": estimate.precision(),
             "warmup_time": np.mean([run.warmup_time for run in runs]),
             "simulated_time": sum(run.end_time for run in runs),
         }
-        notes = [
-            engine.note,
-            f"{details['samples']:,} samples",
-            f"within {details['precision']:.2%} at {confidence:.0%} confidence",
-        ]
-        if target is not None and details["precision"] > target:
-            notes.append(f"short of the {100 * target:g}% aimed at; set samples to run longer")
-        if unstable.any():
-            notes.append(f"unstable {sn.where(*np.argwhere(unstable)[0])}")
-        qlen, util, tput, arvr, respt = means
+        notes = [engine.note, f"{details['samples']:,} samples", *_verdict(study)]
+        if estimate.growing.any():
+            notes.append(f"unstable {plan.outlook.where(estimate.growing)}")
+        elif plan.outlook.infinite.any():
+            notes.append(f"service of infinite variance {plan.outlook.where(plan.outlook.infinite)}")
+        qlen, util, tput, arvr, respt = station_measures(sn, estimate.means)
+        widths = station_measures(sn, estimate.half_widths)
         half_widths = dict(zip(("QLen", "Util", "Tput", "ArvR", "RespT"), widths, strict=True))
         note = "; ".join(filter(None, notes))
         return Averages(qlen, util, tput, arvr, engine.method, False, note, respt, half_widths, details)
@@ -126,7 +161,7 @@ class Simulator(Solver):
     def half_widths(self) -> dict[str, Floats]:
         """Half the width of each mean's confidence interval, as stations by classes, by column name."""
         self._python_only("confidence intervals")
-        widths = dict(self.result.half_widths or {})
+        widths = {name: values.copy() for name, values in (self.result.half_widths or {}).items()}
         widths["ResidT"] = self._per_cycle(widths["RespT"])
         return widths
 
@@ -134,7 +169,7 @@ class Simulator(Solver):
         """The lower and upper ends of each mean's interval, by column name."""
         widths = self.half_widths()
         return {
-            name: (np.where(widths[name] == np.inf, 0, mean) - widths[name], mean + widths[name])
+            name: ((np.where(widths[name] == inf, 0, mean) - widths[name]).clip(0), mean + widths[name])
             for name, mean in self._by_station().items()
         }
 
@@ -156,9 +191,8 @@ class Simulator(Solver):
         for feature in (Feature.TIME_VARYING_ARRIVALS, Feature.SERVER_SCHEDULE):
             if feature in self.sn.features and self._timespan()[0] > 0:
                 raise InputError(f"with {feature}, a simulation's timespan must start at 0")
-        paths = np.array(
-            self._replicate(partial(observe.transient, self._engine().start, times), REPLICATIONS)
-        )
+        task = partial(observe.transient, self._engine().starter(self.sn), times)
+        paths = np.array(self._run_all(task, self._streams(REPLICATIONS)))
         self._cache["transient half-widths"] = station_measures(
             self.sn, half_width(paths, self.options.confint)
         )
@@ -168,13 +202,29 @@ class Simulator(Solver):
         """[times, 3, M, K] half-widths for the latest `tran_avg`."""
         if "transient half-widths" not in self._cache:
             self.tran_avg()
-        return self._cache["transient half-widths"]
+        return self._cache["transient half-widths"].copy()
 
-    def _observation(self, engine: Engine, warmup_fraction: float | None = None) -> observe.Observation:
-        fraction = self._warmup_fraction() if warmup_fraction is None else warmup_fraction
-        samples = self._samples(max(1000, OBSERVED_SAMPLES // self._replications()))
-        warmup = int(samples * (0.1 if fraction is None else fraction))
-        return observe.Observation(engine.start, warmup, samples - warmup)
+    def _observation(self, engine: Engine) -> tuple[observe.Observation, _Study]:
+        """A first run finds the warm-up and the length. The observation repeats it, or a longer one."""
+        key = f"study by {engine.method}"
+        if key not in self._cache:
+            self._cache[key] = self._study(engine, OBSERVED_PRECISION, tails=False)
+        plan, _, runs, estimate = study = self._cache[key]
+        samples = sum(run.samples for run in runs) // len(runs)
+        if estimate.trouble:
+            problem = f"the run has not settled after {samples * len(runs):,} samples, as {estimate.trouble}"
+            if plan.precision is not None:
+                raise ToleranceError(f"{problem}; set samples to choose its length")
+            warnings.warn(f"{problem}; set more samples, or none", RuntimeWarning, stacklevel=2)
+        elif plan.precision is not None and not estimate.growing.any():
+            samples = max(samples, int(self.options.samples or OBSERVED_SAMPLES) // len(runs))
+        if plan.warmup_fraction is None:
+            warmup = min(
+                max(int(LEAST_WARMUP * samples), *(run.warmup_samples for run in runs)), samples // 2
+            )
+        else:
+            warmup = int(plan.warmup_fraction * samples)
+        return observe.Observation(plan.start, warmup, samples - warmup), study
 
     def _probability(self, state: dict[int, tuple[int, ...]]) -> float:
         sn = self.sn
@@ -183,30 +233,61 @@ class Simulator(Solver):
         wanted = {
             pair: state[i][r] for pair, (i, r) in enumerate(sn.laws) if i in state and not sn.is_source[i]
         }
-        return float(np.mean(self._replicate(partial(self._observation(self._engine()).time_share, wanted))))
+        observation, study = self._observation(self._engine())
+        if study.estimate.growing[list(wanted)].any():
+            return 0.0
+        return float(np.mean(self._run_all(partial(observation.time_share, wanted), study.streams)))
 
-    def _response_curves(self, warmup_fraction: float | None = None) -> Curves:
-        observation = self._observation(self._engine(follows_jobs=True), warmup_fraction)
-        histograms = self._replicate(observation.response_histogram)
+    def _response_curves(self) -> Curves:
+        observation, (_, streams, _, estimate) = self._observation(self._engine(follows_jobs=True))
+        curves = self._served_curves(observation, streams)
+        is_endless = estimate.growing | estimate.stuck
+        is_unknown = (estimate.half_widths[COMPLETIONS] == inf) | (estimate.means[JOB_TIME] > 0)
+        for index, pair in enumerate(self.sn.laws):
+            if is_endless[index] or (
+                is_unknown[index] and pair not in curves and not self.sn.is_source[pair[0]]
+            ):
+                curves[pair] = np.array([inf if is_endless[index] else nan]), np.ones(1)
+        return curves
+
+    def _served_curves(self, observation: observe.Observation, streams: list[Any]) -> Curves:
         pairs = list(self.sn.laws)
-        curves = observe.response_curves(histograms)
+        curves = observe.response_curves(self._run_all(observation.response_histogram, streams))
         return {pairs[pair]: curve for pair, curve in curves.items() if not self.sn.is_source[pairs[pair][0]]}
 
     def tran_cdf_respt(self, *_handles: Any) -> list[Any]:
         """As `cdf_respt`, over all jobs from the initial state on, with no warm-up removed."""
         self._python_only("tran_cdf_respt")
-        return nested_curves(self._response_curves(0.0), self.sn.classcap.shape)
+        streams = self._streams(REPLICATIONS if Feature.REDUCIBLE_ROUTING in self.sn.features else 1)
+        samples = self._samples() or int(self.options.samples or max(1000, OBSERVED_SAMPLES // len(streams)))
+        observation = observe.Observation(self._engine(follows_jobs=True).starter(self.sn), 0, samples)
+        return nested_curves(self._served_curves(observation, streams), self.sn.classcap.shape)
 
     def sample_sys_aggr(self, num_events: int | None = None) -> SamplePath:
         """One path from the initial state, with the jobs per class at every station."""
         self._python_only("sample paths")
-        return sample_path(self.sn, self._engine().start, self.options, num_events)
+        return sample_path(self.sn, self._engine().starter(self.sn), self.options, num_events)
 
     def sample_aggr(self, node: Station, num_events: int | None = None) -> SamplePath:
         """The same path, with the state of one station."""
         return self.sample_sys_aggr(num_events).at(self._station(node))
 
     sample_sys, sample = sample_sys_aggr, sample_aggr
+
+
+def _verdict(study: _Study) -> list[str]:
+    """What the status line says of the intervals."""
+    plan, estimate = study.plan, study.estimate
+    advice = "set samples to run longer" if plan.precision else "set more samples, or none"
+    if estimate.trouble:
+        return [f"not settled, so the intervals are unbounded: {estimate.trouble}", advice]
+    if estimate.precision() == inf:
+        unbounded = f"unbounded intervals {plan.outlook.where((estimate.half_widths == inf).any(axis=0))}"
+        return [unbounded] if estimate.settled else [f"not settled: {unbounded}", advice]
+    notes = [f"within {estimate.precision():.2%} at {plan.confidence:.0%} confidence"]
+    if plan.precision is not None and estimate.precision() > plan.precision:
+        notes += [f"short of the {100 * plan.precision:g}% aimed at", advice]
+    return notes
 
 
 def _fraction(name: str, value: Any, allow_zero: bool = False) -> float:

@@ -25,8 +25,8 @@ class SSA(Simulator):
 
     `method="nrm"` insists on the Next Reaction Method, whose `samples` are arrivals, completions and
     phase changes. "default" and "serial" use it where it is exact, and else follow individual jobs.
-    Without `samples`, the run goes on until every mean is known within `precision` (1%), or for 50
-    million samples. Without a `seed`, each run differs.
+    Without `samples`, the run goes on until it has settled and every mean is known within `precision` (1%),
+    or for 50 million samples. Without a `seed`, each run differs.
     """
 
     name = "SSA"
@@ -39,9 +39,9 @@ class SSA(Simulator):
     def _engine(self, follows_jobs: bool = False) -> Engine:
         problem = "response-time distributions" if follows_jobs else markov_objection(self.sn)
         if problem is None:
-            return Engine("nrm", partial(NrmRun, lowering.lower(self.sn)))
+            return Engine("nrm", lambda sn: partial(NrmRun, lowering.lower(sn)))
         if self._method() == "nrm":
             raise UnsupportedError(f"NRM cannot represent {problem} exactly; SSA's default method can")
         from pyline.sim.jobs.network import JobRun
 
-        return Engine("serial", partial(JobRun, self.sn), f"job by job, because of {problem}")
+        return Engine("serial", lambda sn: partial(JobRun, sn), f"job by job, because of {problem}")

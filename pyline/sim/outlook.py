@@ -1,0 +1,123 @@
+"""What a model tells about its long run before any simulation. Arrays run over the pairs."""
+
+from collections.abc import Iterable
+from math import inf
+
+import numpy as np
+
+from pyline.checks import Floats
+from pyline.distributions import NHPP, Distribution, Markovian, Replayer
+from pyline.model import NetworkStruct, flows, stability
+from pyline.model.disciplines import DISCIPLINES, Sharing
+from pyline.model.struct import Feature
+from pyline.sim.tails import Tails, deciding_moment, waits_for_long_jobs
+
+_LEAST_CYCLES = 4  # of a schedule or of time-varying arrivals
+_LEAST_MEMORIES = 30  # of a MAP
+_MANY_SERVICES = 1000
+
+
+class Outlook:
+    def __init__(self, sn: NetworkStruct) -> None:
+        self.sn, self.pairs = sn, list(sn.laws)
+        self.stations, classes = at = tuple(np.array(self.pairs, int).reshape(-1, 2).T)
+        self.is_source, self.is_closed = sn.is_source[self.stations], sn.njobs[classes] < inf
+        self._means = sn.means[at]
+        self.unstable = stability.unstable_queues(sn)[at]
+        self.infinite = self.unstable | stability.infinite_means(sn)[at]
+        # Beyond this many jobs a station behaves alike; infinite where something holds the queue down.
+        self.growth_floor = np.array([_growth_floor(sn, pair) for pair in self.pairs])
+        self.may_grow = self.growth_floor < inf
+        ending = [schedule.breakpoints[-2] for schedule in sn.schedules.values() if not schedule.cyclic]
+        self.last_change = max(ending, default=0.0)  # of the schedules that do not repeat
+        self._least_draws = np.array([_least_draws(law) for law in sn.laws.values()])
+        self.tails = Tails.of(list(sn.laws.values()))
+
+    @property
+    def may_be_overloaded(self) -> bool:
+        is_over = stability.open_loads(self.sn) >= self.sn.nservers
+        return bool(self.unstable.any() or (is_over[self.stations] & self.may_grow).any())
+
+    @property
+    def has_random_fate(self) -> bool:
+        """Whether chance at the start may decide which of several steady states a run reaches."""
+        sn = self.sn
+        if Feature.REDUCIBLE_ROUTING in sn.features:
+            return True
+        return keeps_order(sn) and any(sn.visits[pair] == 0 for pair in self.pairs)
+
+    def where(self, flags: np.ndarray) -> str:
+        """Name the first pair that is flagged."""
+        return self.sn.where(*self.pairs[int(np.argmax(flags))])
+
+    def too_short(self, draws: Floats, duration: float) -> str | None:
+        """Name a slow rhythm of the model that a run with so many draws, over this time, has not covered."""
+        if (lacking := (draws > 0) & (draws < self._least_draws)).any():
+            return f"the law {self.where(lacking)} changes too slowly for a run of this length"
+        for station, schedule in self.sn.schedules.items():
+            if duration < _LEAST_CYCLES * schedule.breakpoints[-1 if schedule.cyclic else -2]:
+                return f"the schedule {self.sn.where(station)} changes too slowly for a run of this length"
+        return None
+
+    def is_quick(self, duration: float) -> np.ndarray:
+        """The pairs whose service is short beside this time."""
+        return duration > _MANY_SERVICES * self._means
+
+    def reachable(self, starts: np.ndarray, barriers: np.ndarray) -> np.ndarray:
+        """The pairs that jobs can come to from `starts`, without passing through `barriers`."""
+        routes = {pair: self.sn.station_routes[pair] for pair in self._listed(~barriers)}
+        found = set(flows.reachable(self._listed(starts), routes))
+        return np.array([pair in found for pair in self.pairs])
+
+    def _listed(self, flags: np.ndarray) -> Iterable[tuple[int, int]]:
+        return (self.pairs[index] for index in np.flatnonzero(flags).tolist())
+
+    def tail_allowance(self, draws: Floats, jobs: Floats, busy: Floats) -> tuple[Floats, Floats]:
+        """The relative error that missed service times may cause in the rates, and in the queue lengths."""
+        if not self.tails.long.size:
+            return np.zeros(len(draws)), np.zeros(len(draws))
+        servers = self.sn.nservers[self.stations]
+        jobs, busy = (np.bincount(self.stations, values)[self.stations] for values in (jobs, busy))
+        in_work = self.tails.missed(draws, np.ones(len(draws)), self.stations)
+        in_work = np.maximum(in_work, in_work[self.is_source].max(initial=0))
+        waits = np.array([waits_for_long_jobs(DISCIPLINES[self.sn.sched[i]]) for i in self.stations])
+        orders = np.where(waits & self.may_grow, deciding_moment(servers, busy), 1.0)
+        sensitivity = np.where(self.may_grow, 1 + jobs / np.maximum(servers, 1), 1.0)  # to the load
+        return in_work, np.maximum(self.tails.missed(draws, orders, self.stations), in_work * sensitivity)
+
+
+def keeps_order(sn: NetworkStruct) -> bool:
+    """Whether closed jobs of several classes may end up circling in an order that never changes."""
+    pairs = [pair for pair in sn.laws if sn.njobs[pair[1]] < inf]
+    if len({jobclass for _, jobclass in pairs}) < 2:
+        return False
+    recurrent = {station for station, jobclass in pairs if sn.visits[station, jobclass] > 0}
+    return all(sn.nservers[i] == 1 and DISCIPLINES[sn.sched[i]].sharing is Sharing.NONE for i in recurrent)
+
+
+def _growth_floor(sn: NetworkStruct, pair: tuple[int, int]) -> float:
+    station, jobclass = pair
+    discipline = DISCIPLINES[sn.sched[station]]
+    may_wait = discipline.sharing is Sharing.NONE or discipline.priorities or pair in sn.retrial
+    if (
+        sn.is_source[station]
+        or min(sn.njobs[jobclass], sn.cap[station], sn.classcap[pair]) < inf
+        or sn.nservers[station] == inf
+        or (pair in sn.patience and may_wait)
+        or (pair in sn.retrial and sn.retrial[pair].max_attempts < inf)
+    ):
+        return inf
+    bounds = [bound for rule in sn.balking.get(pair, ()) for bound in rule[:2] if bound < inf]
+    return max(sn.nservers[station], len(sn.load_dependence.get(station, ())), *bounds)
+
+
+def _least_draws(law: Distribution) -> float:
+    """How many successive values it takes to see all that a law does."""
+    if isinstance(law, Replayer):
+        return len(law.trace) * law.loop
+    if isinstance(law, NHPP):
+        return _LEAST_CYCLES * law.period * law.rate
+    if isinstance(law, Markovian) and not law.is_renewal:
+        gaps = np.sort(abs(1 - np.linalg.eigvals(np.linalg.solve(-law.D0, law.D1))))
+        return _LEAST_MEMORIES / max(gaps[1], 1e-16)
+    return 0.0
