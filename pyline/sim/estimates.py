@@ -81,7 +81,7 @@ def estimate(
     sums = SeriesSums.pooled(run.sums for run in runs)
     widths = proportional_width(means, widths * sums.widening(len(durations), confidence))
 
-    counts = sum(run.totals.sum(axis=0) for run in runs)
+    counts = np.sum([run.totals.sum(axis=0) for run in runs], axis=0)
     if tails:
         in_rates, in_queues = outlook.tail_allowance(counts[COMPLETIONS], rates[JOB_TIME], rates[WORK])
         shares = np.array([in_queues, in_rates, in_rates, in_rates, in_queues])

@@ -65,7 +65,7 @@ class Tails(NamedTuple):
         met, missed = np.ones(len(means)), np.zeros(len(means))
         met[self.long], missed[self.long] = (terms * ~is_missed).sum(axis=1), (terms * is_missed).sum(axis=1)
         weights = draws * means**orders
-        met, missed = (np.bincount(groups, weights * part) for part in (met, missed))
-        ratios = np.divide(missed, met, out=np.zeros(len(met)), where=met > 0)
+        all_met, all_missed = np.bincount(groups, weights * met), np.bincount(groups, weights * missed)
+        ratios = np.divide(all_missed, all_met, out=np.zeros(len(all_met)), where=all_met > 0)
         ratios[groups[self.means == inf]] = inf
         return ratios[groups]
