@@ -2,8 +2,10 @@
 
 Letter case, underscores and a leading "get" do not matter: `getAvgQLen`, `get_avg_q_len` and `avgQLen`
 all mean `avg_qlen`. With "get", a plain value comes as a method: `get_name()` returns `name`.
+Assignment follows the same rule, and a name that nothing would read is refused.
 """
 
+import inspect
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
@@ -45,6 +47,18 @@ def _defined_name(cls: type, instance_names: tuple[str, ...], spelling: str) -> 
     return None if name == spelling else name
 
 
+@lru_cache(maxsize=4096)
+def assignable_name(cls: type, spelling: str) -> str:
+    """The value that an assignment means. A class declares its values by annotating them."""
+    declared = [name for base in cls.__mro__ for name in inspect.get_annotations(base)]
+    name = spelling if spelling.startswith("_") else by_key(declared).get(key(spelling))
+    if name is not None or not cls.__module__.startswith("pyline."):  # a user's subclass may add its own
+        return name or spelling
+    setter = _defined_name(cls, (), f"set{spelling}")
+    hint = f"; call {setter}()" if setter else ""
+    raise AttributeError(f"{cls.__name__} has no setting {spelling!r}{hint}")
+
+
 class _SpelledType(type):
     def __getattr__(cls, spelling: str) -> Any:
         name = _defined_name(cls, (), spelling)
@@ -64,6 +78,9 @@ class Spelled(metaclass=_SpelledType):
         if spelling[:3].lower() == "get" and not hasattr(value, "__self__"):
             return lambda: value
         return value
+
+    def __setattr__(self, spelling: str, value: Any) -> None:
+        object.__setattr__(self, assignable_name(type(self), spelling), value)
 
     def __dir__(self) -> list[str]:
         """Offer the camelCase spellings for completion too."""

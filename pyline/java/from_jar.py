@@ -104,7 +104,8 @@ def _read_node(java: Java, node: Node, theirs: Any, classes: dict[JobClass, Any]
 def _read_queue(java: Java, queue: Queue, theirs: Any, classes: dict[JobClass, Any]) -> None:
     if theirs.getLimitedClassDependence() is not None:
         raise UnsupportedError(f"pyline has no class dependence, as node {queue.name!r} has")
-    queue.set_number_of_servers(_limit(theirs.getNumberOfServers()))
+    if not isinstance(queue, Delay):
+        queue.set_number_of_servers(_limit(theirs.getNumberOfServers()))
     queue.set_capacity(_limit(theirs.getCap()))
     factors = theirs.getLimitedLoadDependence()
     if factors is not None and not factors.isEmpty():

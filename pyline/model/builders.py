@@ -49,7 +49,9 @@ def _station_settings(demands: Floats, strategies: Any, servers: Any) -> list[tu
 
 
 def _station(model: Network, name: str, strategy: SchedStrategy, servers: Any) -> Queue:
-    station = Delay(model, name) if strategy is INF else Queue(model, name, strategy)
+    if strategy is INF:
+        return Delay(model, name)
+    station = Queue(model, name, strategy)
     station.set_number_of_servers(servers)
     return station
 

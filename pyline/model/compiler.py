@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pyline import checks
 from pyline.checks import Floats
 from pyline.distributions import NHPP, Disabled, Distribution, Immediate, Markovian
 from pyline.distributions.markovian import is_exponential
@@ -106,13 +105,9 @@ def _check_parts(model: Network) -> None:
 
 
 def _servers(station: Station) -> float:
-    if station.sched_strategy is SchedStrategy.INF:
-        if station.server_schedule is not None:
-            raise InputError(f"node {station.name!r} has infinite servers, so it cannot have a schedule")
-        return inf
-    if type(station.number_of_servers) is int and station.number_of_servers > 0:
-        return station.number_of_servers
-    return checks.count_or_inf(f"the servers at node {station.name!r}", station.number_of_servers, 1)
+    if station.sched_strategy is SchedStrategy.INF and station.server_schedule is not None:
+        raise InputError(f"node {station.name!r} has infinite servers, so it cannot have a schedule")
+    return station.number_of_servers
 
 
 def _chains(nclasses: int, routes: dict[Place, Route]) -> tuple[tuple[int, ...], ...]:
@@ -164,8 +159,7 @@ def _binding_capacities(
         if r in station.class_capacities and station.class_capacities[r] < population[chain_of[r]]:
             classcap[i, r] = station.class_capacities[r]
     for i, chains in visitors.items():
-        station = model.stations[i]
-        limit = checks.count(f"the capacity at node {station.name!r}", station.capacity)
+        limit = model.stations[i].capacity
         if limit < sum(population[chain] for chain in chains):
             cap[i] = limit
     return cap, classcap

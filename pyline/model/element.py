@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from pyline.errors import InputError
-from pyline.spelling import Spelled, by_key, key
+from pyline.spelling import Spelled, assignable_name
 
 if TYPE_CHECKING:
     from pyline.model.network import Network
@@ -19,11 +19,12 @@ class Roster(list):
         self.kind = kind
         self.by_name: dict[str, Any] = {}
 
-    def enrol(self, element: Element) -> None:
-        if element.name in self.by_name:
-            raise InputError(f"the network already has a {self.kind} named {element.name!r}")
-        self.by_name[element.name] = element
-        self.append(element)
+    def register(self, name: str, element: Element) -> None:
+        if not isinstance(name, str) or not name:
+            raise InputError(f"name must be a non-empty string, not {name!r}")
+        if name in self.by_name:
+            raise InputError(f"the network already has a {self.kind} named {name!r}")
+        self.by_name[name] = element
 
     def position(self, which: Any) -> int:
         """Return the index from 0 of an element, given itself, its name or that index."""
@@ -41,17 +42,33 @@ class Roster(list):
 class Element(Spelled):
     """`index` counts from 1, as in LINE, and `index0` from 0."""
 
+    model: Network
+    name: str
+    index0: int
+
     def __init__(self, model: Network, name: str, roster: Roster) -> None:
-        if not isinstance(name, str) or not name:
-            raise InputError(f"name must be a non-empty string, not {name!r}")
-        self.model, self.name = model, name
-        self.index0 = len(roster)
-        roster.enrol(self)
+        roster.register(name, self)
+        self._set(model=model, name=name, index0=len(roster))
+        roster.append(self)
+
+    def _set(self, **values: Any) -> None:
+        self.__dict__.update(values)
 
     def __setattr__(self, spelling: str, value: Any) -> None:
-        """Assigning to `numberOfServers` must change the model, not add an attribute that nothing reads."""
-        name = spelling if spelling.islower() else by_key(vars(self)).get(key(spelling), spelling)
-        object.__setattr__(self, name, value)
+        """`queue.capacity = 3` is `queue.set_capacity(3)`, with the same checks and consequences."""
+        name = assignable_name(type(self), spelling)
+        if setter := getattr(type(self), f"set_{name}", None):
+            setter(self, value)
+        else:
+            object.__setattr__(self, name, value)
+
+    def set_name(self, name: str) -> None:
+        nodes = self.model.nodes
+        roster = nodes if nodes.by_name.get(self.name) is self else self.model.classes
+        if name != self.name:
+            roster.register(name, self)
+            del roster.by_name[self.name]
+            self._set(name=name)
 
     @property
     def index(self) -> int:

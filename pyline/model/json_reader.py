@@ -14,7 +14,7 @@ from pyline import checks
 from pyline.distributions import Disabled, Distribution
 from pyline.errors import InputError, UnsupportedError
 from pyline.model.classes import ClosedClass, JobClass, OpenClass, SelfLoopingClass
-from pyline.model.constants import DropStrategy, RoutingStrategy
+from pyline.model.constants import DropStrategy, RoutingStrategy, SchedStrategy
 from pyline.model.json_fields import Fields
 from pyline.model.json_laws import law_from_json
 from pyline.model.json_state import read_state
@@ -173,7 +173,8 @@ class _Reader:
                 schedule.take("endOfShift", str, "preemptive"),
             )
         else:
-            queue.set_number_of_servers(fields.number("servers", 1))
+            servers = fields.number("servers", 1)
+            queue.set_number_of_servers(inf if queue.sched_strategy is SchedStrategy.INF else servers)
         if fields.has("loadDependence"):
             dependence = fields.part("loadDependence")
             with dependence.located():

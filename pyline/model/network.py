@@ -15,7 +15,6 @@ from pyline.errors import InputError
 from pyline.model.builders import Builders
 from pyline.model.classes import JobClass
 from pyline.model.compiler import compile_network
-from pyline.model.constants import RoutingStrategy
 from pyline.model.element import Element, Roster
 from pyline.model.nodes import ClassSwitch, Node, Sink, Source, Station
 from pyline.model.routing import RoutingMatrix, as_routing_matrix, serial_routing
@@ -47,6 +46,11 @@ class Network(Builders):
     2
     """
 
+    name: str
+    nodes: Roster
+    classes: Roster
+    stations: list[Station]
+
     serial_routing = staticmethod(serial_routing)
     self_routing = staticmethod(serial_routing)
 
@@ -54,7 +58,7 @@ class Network(Builders):
         self.name = str(name)
         self.nodes = Roster("node")
         self.classes = Roster("class")
-        self.stations: list[Station] = []
+        self.stations = []
         self._link_switches: dict[tuple[int, int], ClassSwitch] = {}
         self._compiled: tuple[list[Any], NetworkStruct] | None = None  # with the settings it was made from
 
@@ -96,7 +100,10 @@ class Network(Builders):
         self.nodes[self.nodes.position(source)].links.add(self.nodes.position(dest))
 
     def link(self, routing_matrix: Any) -> None:
-        """Replace the routing probabilities. A link that switches class gets a ClassSwitch node."""
+        """Replace the routing, and the strategy of each class that the matrix routes from a node.
+
+        A link that switches class gets a ClassSwitch node.
+        """
         flows: dict[tuple[int, int], dict[tuple[int, int], float]] = defaultdict(dict)
         for classes, links in as_routing_matrix(self, routing_matrix).cells.items():
             for pair, probability in links.entries.items():
@@ -108,10 +115,12 @@ class Network(Builders):
             if any(before != after for before, after in by_classes):
                 target = self._switch_on_link(origin, target, by_classes).index0
             for (before, _), probability in by_classes.items():
-                if self.nodes[origin].strategies.get(before) is RoutingStrategy.RAND:
-                    del self.nodes[origin].strategies[before]  # the probabilities now say how
+                self.nodes[origin]._forget_strategy(before)
                 row = self.nodes[origin].probabilities.setdefault(before, {})
                 row[target] = row.get(target, 0.0) + probability
+        for node in self.nodes:
+            if len(node.probabilities) == len(self.classes):  # no class is left to use the older links
+                node.links.clear()
 
     relink = link
 
@@ -147,7 +156,7 @@ class Network(Builders):
     def init_default(self) -> None:
         """Start closed jobs at their reference stations, and with no open job."""
         for station in self.stations:
-            station.state = station.started = None
+            station.set_state(None)
 
     def init_from_marginal(self, n: Any) -> None:
         """Start with `n[i][r]` jobs of class r at station i."""

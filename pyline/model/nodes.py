@@ -22,6 +22,7 @@ from pyline.model.constants import (
 )
 from pyline.model.disciplines import DISCIPLINES
 from pyline.model.element import Element
+from pyline.spelling import assignable_name
 
 if TYPE_CHECKING:
     from pyline.model.classes import JobClass
@@ -46,12 +47,13 @@ class Node(Element):
     """A place that jobs pass, and its rule for sending them on."""
 
     node_type: ClassVar[NodeType]
+    links: set[int]  # nodes that every class may go to
+    strategies: dict[int, RoutingStrategy]
+    probabilities: dict[int, dict[int, float]]  # by class, then by next node
+    routing_weights: dict[int, dict[int, int]]
 
     def __init__(self, model: Network, name: str) -> None:
-        self.links: set[int] = set()  # nodes that every class may go to
-        self.strategies: dict[int, RoutingStrategy] = {}
-        self.probabilities: dict[int, dict[int, float]] = {}  # by class, then by next node
-        self.routing_weights: dict[int, dict[int, int]] = {}
+        self._set(links=set(), strategies={}, probabilities={}, routing_weights={})
         super().__init__(model, name, model.nodes)
 
     def _class(self, jobclass: JobClass) -> int:
@@ -71,7 +73,13 @@ class Node(Element):
                 raise InputError("only WRROBIN and PROB routing take parameters: a node and its weight")
             is_weight = strategy is RoutingStrategy.WRROBIN
             (self.set_routing_weight if is_weight else self.set_prob_routing)(jobclass, *params)
+        if strategy is not RoutingStrategy.WRROBIN:
+            self._forget_strategy(self._class(jobclass))
         self.strategies[self._class(jobclass)] = strategy
+
+    def _forget_strategy(self, jobclass: int) -> None:
+        self.strategies.pop(jobclass, None)
+        self.routing_weights.pop(jobclass, None)
 
     def routing(self, jobclass: JobClass) -> RoutingStrategy:
         index = self._class(jobclass)
@@ -87,7 +95,7 @@ class Node(Element):
         prob = checks.probability(self._label("the routing probability", jobclass), prob)
         index = self._class(jobclass)
         self.probabilities.setdefault(index, {})[self.model.nodes.position(destination)] = prob
-        self.strategies.pop(index, None)
+        self._forget_strategy(index)
 
     def __index__(self) -> int:
         return self.index0
@@ -109,9 +117,10 @@ class ClassSwitch(Node):
     """Turns a job of class r into class s with probability `cs_matrix[r][s]`, and sends it on at once."""
 
     node_type = NodeType.CLASSSWITCH
+    switches: dict[int, dict[int, float]]  # a class with no entry keeps its class
 
     def __init__(self, model: Network, name: str, cs_matrix: Any = None) -> None:
-        self.switches: dict[int, dict[int, float]] = {}  # a class with no entry keeps its class
+        self.switches = {}
         super().__init__(model, name)
         if cs_matrix is not None:
             self.set_class_switching_matrix(cs_matrix)
@@ -135,20 +144,22 @@ class Station(Node):
     """A node where jobs spend time. As an array index it stands for its row in the results."""
 
     sched_strategy: SchedStrategy
+    number_of_servers: float
+    station_index0: int
+    laws: dict[int, Distribution]  # of service, or of the time between a Source's arrivals
+    class_capacities: dict[int, float]
+    weights: dict[int, float]
+    patiences: dict[int, Distribution]
+    balking_rules: dict[int, tuple[tuple[int, float, float], ...]]
+    retrials: dict[int, Retrial]
+    capacity: float = inf
+    load_dependence: tuple[float, ...] | None = None
+    server_schedule: ServerSchedule | None = None
+    state: list[int] | None = None
+    started: list[int] | None = None  # how many of the jobs in `state` are admitted first
 
     def __init__(self, model: Network, name: str) -> None:
-        self.laws: dict[int, Distribution] = {}  # of service, or of the time between a Source's arrivals
-        self.number_of_servers: float = 1
-        self.capacity: float = inf
-        self.class_capacities: dict[int, float] = {}
-        self.weights: dict[int, float] = {}
-        self.load_dependence: tuple[float, ...] | None = None
-        self.patiences: dict[int, Distribution] = {}
-        self.balking_rules: dict[int, tuple[tuple[int, float, float], ...]] = {}
-        self.retrials: dict[int, Retrial] = {}
-        self.server_schedule: ServerSchedule | None = None
-        self.state: list[int] | None = None
-        self.started: list[int] | None = None  # how many of the jobs in `state` are admitted first
+        self._set(laws={}, class_capacities={}, weights={}, patiences={}, balking_rules={}, retrials={})
         super().__init__(model, name)
         self.station_index0 = len(model.stations)
         model.stations.append(self)
@@ -171,14 +182,15 @@ class Station(Node):
     def set_state(self, state: Any) -> None:
         """Set the jobs of each class here: where runs start, and what the `prob` getters ask about.
 
-        As in LINE, -1 for every class leaves the state open.
+        None or, as in LINE, -1 for every class leaves the state open.
         """
         label = self._label("the state")
+        state = [-1] * len(self.model.classes) if state is None else state
         counts = checks.array(label, state).ravel().tolist()
         if len(counts) != len(self.model.classes):
             raise InputError(f"{label} needs one count for each of {len(self.model.classes)} classes")
-        self.state = None if set(counts) == {-1} else [checks.count(label, jobs) for jobs in counts]
-        self.started = None
+        jobs = None if set(counts) <= {-1} else [checks.count(label, count) for count in counts]
+        self._set(state=jobs, started=None)
 
     def state_prior(self) -> Floats:
         """A station has one initial state, so its prior is [1]."""
@@ -194,6 +206,13 @@ class Source(Station):
 
     node_type = NodeType.SOURCE
     sched_strategy = SchedStrategy.EXT
+    number_of_servers = 1
+
+    def __setattr__(self, spelling: str, value: Any) -> None:
+        setter = f"set_{assignable_name(type(self), spelling)}"
+        if hasattr(Queue, setter) and not hasattr(Source, setter):
+            raise AttributeError(f"Source has no setting {spelling!r}")
+        super().__setattr__(spelling, value)
 
     def set_arrival(self, jobclass: JobClass, distribution: Any) -> None:
         self._set_law("the arrival process", jobclass, distribution)
@@ -210,16 +229,21 @@ class Queue(Station):
     node_type = NodeType.QUEUE
 
     def __init__(self, model: Network, name: str, sched_strategy: SchedStrategy = SchedStrategy.FCFS) -> None:
+        self._servers: float = 1  # under any strategy but INF
         self.set_sched_strategy(sched_strategy)
         super().__init__(model, name)
-        if self.sched_strategy is SchedStrategy.INF:
-            self.number_of_servers = inf
+
+    @property
+    def number_of_servers(self) -> float:  # type: ignore[override]
+        return inf if self.sched_strategy is SchedStrategy.INF else self._servers
 
     def set_sched_strategy(self, strategy: SchedStrategy) -> None:
         strategy = member("sched_strategy", strategy, SchedStrategy)
         if strategy not in DISCIPLINES or strategy is SchedStrategy.EXT:
             raise UnsupportedError(f"pyline has no {strategy.name} scheduling for a Queue")
-        self.sched_strategy = strategy
+        self._set(sched_strategy=strategy)
+        if strategy is SchedStrategy.INF:
+            self._set(server_schedule=None)
 
     def set_service(self, jobclass: JobClass, distribution: Any, weight: float | None = None) -> None:
         """Set a class's service law, and its weight under DPS or GPS."""
@@ -239,9 +263,10 @@ class Queue(Station):
         return self.weights.get(self._class(jobclass), 1.0)
 
     def set_number_of_servers(self, value: float) -> None:
-        """Set how many servers work. Under INF scheduling there is always one for each job."""
+        """Set how many servers work, in place of any schedule. Under INF there is always one for each job."""
         servers = checks.count_or_inf(self._label("the number of servers"), value, 1)
-        self.number_of_servers = inf if self.sched_strategy is SchedStrategy.INF else servers
+        if servers < inf or self.sched_strategy is not SchedStrategy.INF:
+            self._set(_servers=servers, server_schedule=None)
 
     def set_server_schedule(
         self, breakpoints: Any, servers: Any, cyclic: bool = False, end_of_shift: str = "preemptive"
@@ -257,12 +282,12 @@ class Queue(Station):
         if not levels or len(times) != len(levels) + 1 or times[0] != 0 or (np.diff(times) <= 0).any():
             raise InputError(f"{label} needs breakpoints that rise from 0, one more than it has levels")
         rule = checks.choice("end_of_shift", end_of_shift, ("preemptive", "exhaustive"))
-        self.server_schedule = ServerSchedule(tuple(times.tolist()), levels, bool(cyclic), rule)
-        self.number_of_servers = max(*levels, 1)
+        schedule = ServerSchedule(tuple(times.tolist()), levels, bool(cyclic), rule)
+        self._set(server_schedule=schedule, _servers=max(*levels, 1))
 
     def set_capacity(self, capacity: float) -> None:
         """Limit the jobs present. An open job that finds no room is lost; a closed one stays upstream."""
-        self.capacity = checks.count_or_inf(self._label("the capacity"), capacity)
+        self._set(capacity=checks.count_or_inf(self._label("the capacity"), capacity))
 
     def set_class_capacity(self, jobclass: JobClass, capacity: float) -> None:
         limit = checks.count_or_inf(self._label("the capacity", jobclass), capacity)
@@ -287,7 +312,7 @@ class Queue(Station):
         factors = checks.array(label, alpha).flatten()
         if not factors.size or (factors <= 0).any():
             raise InputError(f"{label} needs one or more factors, all positive")
-        self.load_dependence = tuple(factors.tolist())
+        self._set(load_dependence=tuple(factors.tolist()))
 
     def set_patience(self, jobclass: JobClass, distribution: Any) -> None:
         """Let a waiting job leave the network once it has waited for a time of this law."""
@@ -312,6 +337,8 @@ class Queue(Station):
             high = checks.count_or_inf(f"high of {label}", rule[1], low)
             rules.append((low, high, checks.probability(f"the probability of {label}", rule[2])))
         self.balking_rules[self._class(jobclass)] = tuple(rules)
+        if not rules:
+            del self.balking_rules[self._class(jobclass)]
 
     def set_retrial(self, jobclass: JobClass, delay_distribution: Any, max_attempts: int = -1) -> None:
         """Send a job that finds every server busy to an orbit, from which it tries again after each delay.
@@ -321,9 +348,20 @@ class Queue(Station):
         delay = as_distribution(self._label("the retrial delay", jobclass), delay_distribution)
         attempts = inf if max_attempts == -1 else checks.count_or_inf("max_attempts", max_attempts)
         self.retrials[self._class(jobclass)] = Retrial(delay, attempts)
+        if isinstance(delay, Disabled):
+            del self.retrials[self._class(jobclass)]
 
-    def set_orbit(self, jobclass: JobClass, retrial_distribution: Any) -> None:
+    def set_orbit(
+        self, jobclass: JobClass, retrial_distribution: Any, policy: Any = None, max_orbit: int | None = -1
+    ) -> None:
+        """`set_retrial`, with the capacity set to the servers and an orbit of `max_orbit`; -1 is no limit."""
+        if policy is not None and str(getattr(policy, "name", policy)).upper() != "LINEAR":
+            raise UnsupportedError(
+                f"pyline has no retrial policy {policy!r}: each job in orbit retries (LINEAR)"
+            )
+        room = inf if max_orbit in (None, -1) else checks.count_or_inf("max_orbit", max_orbit)
         self.set_retrial(jobclass, retrial_distribution)
+        self.set_capacity(self.number_of_servers + room)
 
 
 class Delay(Queue):
@@ -333,3 +371,14 @@ class Delay(Queue):
 
     def __init__(self, model: Network, name: str) -> None:
         super().__init__(model, name, SchedStrategy.INF)
+
+    def set_sched_strategy(self, strategy: SchedStrategy) -> None:
+        if member("sched_strategy", strategy, SchedStrategy) is not SchedStrategy.INF:
+            raise InputError(f"{self._label('the scheduling')} is INF, as at every Delay; use a Queue")
+        super().set_sched_strategy(strategy)
+
+    def set_number_of_servers(self, value: float) -> None:
+        if value != inf:
+            raise InputError(
+                f"{self._label('the number of servers')} is infinite, as at every Delay; use a Queue"
+            )

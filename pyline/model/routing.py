@@ -83,9 +83,11 @@ class RoutingMatrix(Spelled):
     matrix or a `serial_routing`; `P[r] = ...` is short for `P[r, r] = ...`.
     """
 
+    model: Network
+    cells: dict[tuple[int, int], Links]
+
     def __init__(self, network: Network) -> None:
-        self.model = network
-        self.cells: dict[tuple[int, int], Links] = {}
+        self.model, self.cells = network, {}
 
     def _key(self, classes: Any) -> tuple[int, int]:
         before, after = classes if isinstance(classes, tuple) else (classes, classes)

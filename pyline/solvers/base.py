@@ -61,6 +61,9 @@ class Solver(MeanGetters):
     nests_curves: ClassVar[bool] = True  # which of LINE's two shapes `cdf_respt` has
     time_points: ClassVar[int] = 201  # of transient results, unless `timestep` is given
 
+    model: Network
+    options: SolverOptions
+
     def __init__(
         self, model: Network, options: Any = None, *, _struct: NetworkStruct | None = None, **keywords: Any
     ) -> None:
