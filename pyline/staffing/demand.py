@@ -57,7 +57,6 @@ class Demand:
     rate: RateFunction | None = None  # the shape within rows, which are otherwise flat
     log: CallLog | None = None
     notes: tuple[str, ...] = ()
-    history: Demand | None = None  # the days that were averaged into this
     stated_closed: Flags | None = None  # the file says that the row is closed, so it is in no average
     history: Demand | None = None  # the days of which this is the average
 
@@ -218,8 +217,8 @@ class Demand:
             opens | (np.bincount(slot, self.begins) > 0),
             "weekday" if by == "weekday" else "time",
         )
-        calls /= np.maximum(np.bincount(slot, self._in_service()), 1)
-        mean = Demand(clock, lengths, calls, opens, begins, closed, handle_times, calendar)
+        mean_calls = calls / np.maximum(np.bincount(slot, self._in_service()), 1)
+        mean = Demand(clock, lengths, mean_calls, opens, begins, closed, handle_times, calendar)
         history = self.history or self
         return dataclasses.replace(mean, log=self.log, notes=self.notes, history=history).across_midnight()
 
