@@ -10,6 +10,8 @@ from pyline.lazy import special
 
 MOST_CORRELATION = 0.7  # between neighbouring pieces of a run that has settled
 MOST_DRIFT = 5.0  # in standard errors of the slope
+SETTLED_PRECISION = 0.2  # relative half-width at which a run that only has to settle may end
+_HARMLESS_CORRELATION = 0.2
 
 
 def half_width(observations: Floats, confidence: float = 0.95) -> Floats:
@@ -88,6 +90,11 @@ class SeriesSums(NamedTuple):
 
     def is_unsettled(self) -> np.ndarray:
         return (self.correlation() > MOST_CORRELATION) | (abs(self.drift()) > MOST_DRIFT)
+
+    def is_calm(self, tested: np.ndarray) -> bool:
+        """A stricter test, for ending a run: no tested series is more correlated than chance explains."""
+        chance_level = (2 + np.sqrt(2 * np.log(max(np.count_nonzero(tested), 1)))) / np.sqrt(self.pieces)
+        return bool((self.correlation()[tested] < max(chance_level, _HARMLESS_CORRELATION)).all())
 
     def widening(self, batches: int, confidence: float) -> Floats:
         """The factor by which correlation and skew widen a Student-t interval over so many batches.

@@ -1,6 +1,5 @@
 """From the batches of long runs to means, their intervals, and whether the runs have settled."""
 
-from math import log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -117,6 +116,6 @@ def estimate(
     infinite = np.ix_(QUEUE_ROWS, growing | outlook.infinite)
     means[infinite], widths[infinite] = np.inf, 0.0
 
-    correlations = sums.correlation()[JOB_TIME, tested & ~growing]
-    chance_level = (2 + sqrt(2 * log(max(len(correlations), 1)))) / sqrt(sums.pieces)
-    return Estimate(means, widths, growing, stuck, trouble, bool((correlations < chance_level).all()))
+    is_tested = np.zeros(means.shape, bool)
+    is_tested[JOB_TIME] = tested & ~growing
+    return Estimate(means, widths, growing, stuck, trouble, sums.is_calm(is_tested))

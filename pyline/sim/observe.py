@@ -48,9 +48,9 @@ def path(start: StartRun, seed: np.random.SeedSequence, changes: int) -> tuple[I
         latest = trace.time[-1] if fresh else latest
         if done < wanted:
             break
-    time, pair, kind = (np.concatenate([part[column] for part in parts]) for column in range(3))
-    keep = np.cumsum(np.diff(time, prepend=0.0) > 0) <= changes
-    return initial, Trace(time[keep], pair[keep], kind[keep])
+    origin, clock, pair, kind = (np.concatenate([part[column] for part in parts]) for column in range(4))
+    keep = np.cumsum(np.diff(origin + clock, prepend=0.0) > 0) <= changes
+    return initial, Trace(origin[keep], clock[keep], pair[keep], kind[keep])
 
 
 @dataclass(frozen=True)
@@ -81,25 +81,27 @@ class Observation:
         """The share of time in which each of the given pairs holds the given number of jobs."""
         run = self._warm_run(seed)
         excess = {pair: run.jobs()[pair] - jobs for pair, jobs in wanted.items()}
-        began = latest = run.now
-        matched = 0.0
+        origin, clock = run.now, 0.0  # of the latest change
+        matched = elapsed = 0.0
 
         def digest(trace: Trace) -> None:
-            nonlocal latest, matched
-            times = np.concatenate([[latest], trace.time, [run.now]])
+            nonlocal origin, clock, matched, elapsed
             changes = np.where(trace.kind == ARRIVAL, 1, -1)
-            matches = np.ones(len(times) - 1, bool)
+            matches = np.ones(len(changes), bool)
             for pair in wanted:
                 levels = np.cumsum(np.append(excess[pair], changes * (trace.pair == pair)))
-                matches &= levels == 0
+                matches &= levels[:-1] == 0
                 excess[pair] = levels[-1]
-            matched += np.diff(times)[matches].sum()
-            latest = run.now
+            origins, clocks = np.append(origin, trace.origin), np.append(clock, trace.clock)
+            stays = np.diff(origins) + np.diff(clocks)
+            matched, elapsed = matched + stays[matches].sum(), elapsed + stays.sum()
+            origin, clock = origins[-1], clocks[-1]
 
+        began = run.now
         self._watch(run, digest)
-        if latest == began:
+        if run.now == began:
             raise InputError(f"samples={self.samples} is too few: no time passed after the warm-up")
-        return matched / (latest - began)
+        return matched / elapsed if elapsed > 0 else float(not any(excess.values()))
 
     def response_histogram(self, seed: np.random.SeedSequence) -> Histogram:
         histogram: Histogram = np.empty(0, np.int64), np.empty(0)

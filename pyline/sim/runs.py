@@ -4,7 +4,7 @@ A *pair* is a (station, class) that jobs come to. Pairs are numbered in the orde
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import inf
 from typing import NamedTuple, Protocol
 
@@ -16,19 +16,41 @@ from pyline.sim.replications import checkpoint
 
 # The rows of `Run.totals`.
 JOB_TIME, WORK, COMPLETIONS, OFFERED = range(4)
-# The kinds of entry in a `Trace`.
-ARRIVAL, DEPARTURE, ABANDONMENT = range(3)
+# The kinds of entry in a `Trace`, and one that only the engines' logs have.
+ARRIVAL, DEPARTURE, ABANDONMENT, MOVE = range(4)
 
 _CHUNK_SECONDS = 0.1
+_MOST_TICKS = 2.0**30  # leaves 22 bits for the shortest mean time
 
 
 class Trace(NamedTuple):
     """One entry, in order, for each job that joins or leaves a station. A Source has departures only."""
 
-    time: Floats
+    origin: Floats  # of the engine's clock, at each entry
+    clock: Floats
     pair: Ints
     kind: Ints
     response_time: Floats | None = None  # of departures, if the engine follows individual jobs
+
+    @classmethod
+    def of(
+        cls, origin: float, clock: Floats, pair: Ints, kind: Ints, response_time: Floats | None = None
+    ) -> "Trace":
+        """From an engine's log, in which a MOVE says that the clock was set back to 0 at that reading."""
+        moves = kind == MOVE
+        origins = np.cumsum(np.append(origin, clock * moves))[1:]
+        kept = ~moves if moves.any() else slice(None)
+        responses = None if response_time is None else response_time[kept]
+        return cls(origins[kept], clock[kept], pair[kept], kind[kept], responses)
+
+    @property
+    def time(self) -> Floats:
+        return self.origin + self.clock
+
+
+def horizon(mean_times: Iterable[float]) -> float:
+    """The reading at which an engine sets its clock back to 0, so that short times are not rounded off."""
+    return _MOST_TICKS * min((time for time in mean_times if time > 0), default=inf)
 
 
 class Run(Protocol):

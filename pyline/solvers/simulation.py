@@ -15,7 +15,7 @@ from pyline.checks import Floats
 from pyline.errors import InputError, LimitError, ToleranceError
 from pyline.model import NetworkStruct, Station
 from pyline.model.struct import Feature
-from pyline.numerics.statistics import half_width
+from pyline.numerics.statistics import SETTLED_PRECISION, half_width
 from pyline.sim import observe
 from pyline.sim.estimates import Batches, Estimate
 from pyline.sim.outlook import Outlook
@@ -32,7 +32,6 @@ MAX_SAMPLES = 10**12  # beyond this the clock, a double, would blur the gaps bet
 SAMPLE_BUDGET = 50_000_000  # the most that a run of no set length takes
 OBSERVED_SAMPLES = 1_000_000  # the least for state probabilities and response-time distributions
 OBSERVED_PRECISION = 0.05  # of the means, in a run that is long enough for those
-SETTLED_PRECISION = 0.2  # at which a run that only has to settle stops
 REPLICATIONS = 200  # for transients, and for models whose fate is decided early in a run
 _LEAST_SAMPLES_PER_PAIR = 1 << 15
 _LEAST_SAMPLES_PER_FATE = 1 << 12

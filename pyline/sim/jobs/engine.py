@@ -64,6 +64,7 @@ class Engine:
         control, timers = np.zeros(1, records.CONTROL), _timers(stations, cells, sources)
         self.control = control.view((np.void, control.dtype))[0]  # quicker to read than a record
         self.control["now"] = stations["clock"] = stations["updated"] = cells["area_until"] = start
+        self.control["horizon"] = inf
         calendar = new_tree(len(timers))
         for station in stations[stations["shift_count"] > 0]:
             set_due(calendar, station["shift_timer"], station["shift_time"])

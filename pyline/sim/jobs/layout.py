@@ -61,7 +61,8 @@ def uses_weights(discipline: Discipline) -> bool:
 def new_stations(count: int) -> Rows:
     stations = np.zeros(count, STATION)
     stations["speed"] = stations["pace"] = 1
-    stations["shift_time"], stations["waiting_room"] = inf, UNLIMITED
+    stations["shift_time"] = stations["retry_time"] = inf
+    stations["waiting_room"] = UNLIMITED
     return stations
 
 

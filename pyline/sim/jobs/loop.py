@@ -13,6 +13,7 @@ from pyline.jit import hot, kernel
 from pyline.sim.calendar import due_at, first_due_by, set_due
 from pyline.sim.jobs.draws import draw, draw_demand
 from pyline.sim.jobs.ordered import end_shifts_after_service, settle_ordered, stop
+from pyline.sim.jobs.origin import move_origin
 from pyline.sim.jobs.pools import advance_pool
 from pyline.sim.jobs.records import (
     ARRIVAL,
@@ -32,7 +33,7 @@ from pyline.sim.jobs.routing import has_no_room, next_cell, receive, send
 from pyline.sim.jobs.rows import clock_at, coincide, free_row, slack, take_row
 from pyline.sim.jobs.shared import advance_shared, finish_shared, join_shared, settle_shared
 from pyline.sim.jobs.tied import join_tied, settle_tied, step_tied
-from pyline.sim.jobs.visits import admit, leave, note, ring_alarm
+from pyline.sim.jobs.visits import admit, leave, next_alarm, note, ring_alarm
 
 
 @hot
@@ -101,7 +102,11 @@ def _emit(sim: Simulation, number: int, rng: Generator) -> None:
     note(control, sim.log, sim.jobs[index], EMITTED)
     _dispatch(sim, index, next_cell(sim, timer.owner, rng))
     value = draw(control, sim.numbers, sim.laws[cell.law], rng)
-    set_due(sim.calendar, number, max(value, control.now) if timer.absolute else control.now + value)
+    set_due(
+        sim.calendar,
+        number,
+        max(value - control.origin, control.now) if timer.absolute else control.now + value,
+    )
 
 
 @hot
@@ -113,6 +118,7 @@ def _change_shift(sim: Simulation, station: Row) -> None:
     station.shift_time = sim.numbers[station.shifts + 3 * (station.shifts_done % station.shift_count)]
     if cycles > 0:
         station.shift_time += cycles * station.period
+    station.shift_time -= sim.control[0].origin
     set_due(sim.calendar, station.shift_timer, station.shift_time)
     if station.exhaustive:
         end_shifts_after_service(sim, station)
@@ -143,8 +149,7 @@ def _settle(sim: Simulation, number: int, newcomer: int, rng: Generator) -> None
     if max(due, now) != due_at(sim.calendar, number):
         set_due(sim.calendar, number, max(due, now))
     if station.alarm_timer != NONE:
-        alarm = station.alarms.root
-        set_due(sim.calendar, station.alarm_timer, sim.nodes[alarm].key if alarm != NONE else inf)
+        set_due(sim.calendar, station.alarm_timer, next_alarm(sim.nodes, station, now))
 
 
 @kernel(_nrt=False)
@@ -166,14 +171,18 @@ def run_events(sim: Simulation, rng: Generator, until: float, services: int, ste
             _catch_up(sim, sim.stations[number], control.now)
             index = admit(sim, sim.stations[number], index, rng)
         else:
-            reached = not coincide(until, time) or time == inf or control.services >= services
+            end = until - control.origin
+            reached = not coincide(end, time) or time == inf or control.services >= services
             if reached and not in_transit:
                 return False
+            if time > control.horizon and not in_transit:
+                move_origin(sim, min(time, end))
+                continue
             kind = timer.kind
             if timer.absolute:
-                control.now = max(control.now, min(due_at(sim.calendar, number), until))
+                control.now = max(control.now, min(due_at(sim.calendar, number), end))
             elif not (in_transit or (is_now and kind == ARRIVAL)):  # or streams that tie would drift apart
-                control.now = max(control.now, min(time, until))
+                control.now = max(control.now, min(time, end))
             if kind == ARRIVAL:
                 _emit(sim, number, rng)
                 continue

@@ -36,6 +36,7 @@ _TRACED = {
     records.SERVED: runs.DEPARTURE,
     records.EMITTED: runs.DEPARTURE,
     records.ABANDONED: runs.ABANDONMENT,
+    records.MOVED: runs.MOVE,
 }
 _TRACE_KINDS = np.array([_TRACED.get(kind, -1) for kind in range(max(_TRACED) + 1)])
 
@@ -158,6 +159,8 @@ class JobRun:
             (cell, isinstance(law, NHPP)) for cell, ((i, _), law) in enumerate(pairs) if sn.is_source[i]
         ]
         self._engine = Engine(stations, cells, links, pools, sources, supply, rng, 0.0, _draws_per_event(sn))
+        laws = [*sn.laws.values(), *sn.patience.values(), *(delay for delay, _ in sn.retrial.values())]
+        self._engine.control["horizon"] = runs.horizon(law.mean for law in laws)
         cell_of = {pair: cell for cell, pair in enumerate(sn.laws)}
         initial = [(cell_of[station, jobclass], count) for station, jobclass, count in sn.initial_jobs()]
         self._engine.start_with(*np.array(initial, int).reshape(-1, 2).T)
@@ -166,7 +169,7 @@ class JobRun:
 
     @property
     def now(self) -> float:
-        return self._engine.control["now"].item()
+        return (self._engine.control["origin"] + self._engine.control["now"]).item()
 
     def advance(self, samples: int, until: float = inf) -> int:
         engine, before = self._engine, self._samples
@@ -175,7 +178,7 @@ class JobRun:
         # Simultaneous completions are never split, so the engine may be ahead of what was asked.
         self._samples = min(engine.services, before + samples)
         if self._samples < before + samples and until < inf:
-            engine.control["now"] = max(until, self.now)
+            engine.control["now"] = max(until - engine.control["origin"], engine.control["now"])
         return self._samples - before
 
     def _check_progress(self, until: float) -> None:
@@ -192,13 +195,17 @@ class JobRun:
                 )
 
     def trace(self, samples: int, until: float = inf) -> tuple[int, runs.Trace]:
-        blocks = [np.zeros(0, records.ENTRY)]
+        blocks, origin = [np.zeros(0, records.ENTRY)], self._engine.control["origin"].item()
         self._engine.log_to(lambda block: blocks.append(block.copy()), list(_TRACED))
         done = self.advance(samples, until)
         self._engine.stop_logging()
         log = layout.joined(*blocks)
-        return done, runs.Trace(
-            log["time"], log["cell"].astype(int), _TRACE_KINDS[log["kind"]], log["time"] - log["entered"]
+        return done, runs.Trace.of(
+            origin,
+            log["time"],
+            log["cell"].astype(int),
+            _TRACE_KINDS[log["kind"]],
+            log["time"] - log["entered"],
         )
 
     def jobs(self) -> Ints:

@@ -1,7 +1,7 @@
 """Stations where a job has a whole server or waits: FCFS, SIRO, SJF, SRPT, priorities and their kin.
 
 A job's first node is in `waiting` or `running`. Its second is in `victims` while it runs at a station that
-may interrupt it, and in `alarms` while it waits with finite patience or orbits.
+may interrupt it, and in `alarms` or `orbit` while it waits with finite patience or orbits.
 """
 
 from math import inf, isnan, nan

@@ -26,8 +26,8 @@ BY_CHANCE, IN_TURN, SHORTEST_QUEUE, AS_LISTED = range(4)
 # Where a law's values come from.
 CONSTANT, EXPONENTIAL, BUFFERED, MODULATED = range(4)
 
-# What the log can record. The first four are the ways in which a visit ends.
-SERVED, ABANDONED, BLOCKED, BALKED, JOINED, EMITTED = range(6)
+# What the log can record. The first four are the ways in which a visit ends; the last is of the origin.
+SERVED, ABANDONED, BLOCKED, BALKED, JOINED, EMITTED, MOVED = range(7)
 
 # The kinds of timer, in the order in which simultaneous events happen.
 COMPLETION, SHIFT, ALARM, ARRIVAL = range(4)
@@ -105,6 +105,9 @@ STATION = record(
     running=HEAP,  # by the clock at which they finish
     victims=HEAP,  # the same jobs, worst first
     alarms=HEAP,  # abandonments and retrials, by time
+    orbit=HEAP,  # the jobs that retry at a constant rate for ever, by `orbit_clock`
+    orbit_clock=REAL,  # runs only while a server is free, since other retrials would change nothing
+    retry_time=REAL,  # when the first of them retries; infinite while that clock stands
     pool=INDEX,  # SHARED: the first pool with jobs. TIED: the pool that gets the servers left over
     due=COUNT,  # SHARED: the pool of the next completion. TIED: the kind of the next event
 )
@@ -157,9 +160,12 @@ TIMER = record(kind=COUNT, owner=INDEX, absolute=FLAG)  # `absolute`: its law gi
 ENTRY = record(time=REAL, entered=REAL, started=REAL, overtime=REAL, cell=INDEX, kind=INDEX)
 
 CONTROL = record(
-    now=REAL,
+    now=REAL,  # like all times in these arrays, it counts from `origin`
+    origin=REAL,
+    horizon=REAL,  # an event after this time moves the origin
     steps=COUNT,
-    services=COUNT,  # completions, and services that a closed job must repeat as its next station is full
+    services=COUNT,  # completions, services that a blocked closed job repeats, and some failed retrials
+    failed_retrials=COUNT,  # in crowded orbits
     serial=COUNT,
     free=INDEX,
     free_rows=COUNT,

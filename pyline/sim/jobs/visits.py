@@ -6,21 +6,26 @@ from numpy.random import Generator
 
 from pyline.jit import cold, hot
 from pyline.sim.jobs.draws import draw, draw_demand
-from pyline.sim.jobs.heap import remove
+from pyline.sim.jobs.heap import push, remove
 from pyline.sim.jobs.ordered import ALARM_KIND_SHIFT, GIVE_UP, RETRY, set_alarm
 from pyline.sim.jobs.records import (
     ABANDONED,
     BALKED,
     BLOCKED,
+    EXPONENTIAL,
     JOINED,
     MODULATED,
     NONE,
     UNDRAWN,
+    UNLIMITED,
     Row,
     Rows,
     Simulation,
 )
 from pyline.sim.jobs.rows import coincide, count_jobs, free_row
+
+# In a crowded orbit, one in so many failed retrials counts as a service, so that `samples` bounds the work.
+CROWDED_ORBIT, RETRIALS_PER_SERVICE = 100, 16
 
 
 @cold
@@ -101,6 +106,16 @@ def _try_for_server(sim: Simulation, station: Row, index: int, rng: Generator) -
         delay = draw(control, sim.numbers, sim.laws[cell.retrial_law], rng)
     else:
         job.patience = 0.0
+    if (
+        sim.laws[cell.retrial_law].kind == EXPONENTIAL
+        and job.patience == inf
+        and cell.most_retrials == UNLIMITED
+    ):
+        push(sim.nodes, station.orbit, 2 * index + 1, 0, station.orbit_clock + delay, job.serial)
+        return NONE
+    if station.orbiting > CROWDED_ORBIT and job.retrials > 0:
+        control.failed_retrials += 1
+        control.services += control.failed_retrials % RETRIALS_PER_SERVICE == 0
     kind = RETRY if coincide(control.now + job.patience, control.now + delay) else GIVE_UP
     delay = min(delay, job.patience)
     job.patience -= delay
@@ -109,10 +124,40 @@ def _try_for_server(sim: Simulation, station: Row, index: int, rng: Generator) -
     return NONE
 
 
+@cold
+def _retry_time(nodes: Rows, station: Row, now: float) -> float:
+    """Bring the orbit's clock up to date, and let it run if a server is free."""
+    key = nodes[station.orbit.root].key
+    if station.retry_time < inf:
+        station.orbit_clock = key - (station.retry_time - now)
+    is_free = station.jobs - station.orbiting < station.servers
+    station.retry_time = now + max(key - station.orbit_clock, 0.0) if is_free else inf
+    return station.retry_time
+
+
+@hot
+def next_alarm(nodes: Rows, station: Row, now: float) -> float:
+    """When a job next retries or gives up. Call it after every event at the station."""
+    time = nodes[station.alarms.root].key if station.alarms.root != NONE else inf
+    return time if station.orbit.root == NONE else min(time, _retry_time(nodes, station, now))
+
+
+@cold
+def _leave_orbit(nodes: Rows, station: Row, jobs: Rows) -> int:
+    node = station.orbit.root
+    remove(nodes, station.orbit, node)
+    station.orbit_clock, station.retry_time = nodes[node].key, inf
+    station.orbiting -= 1
+    jobs[node // 2].orbits = False
+    return node // 2
+
+
 @hot
 def ring_alarm(sim: Simulation, station: Row, rng: Generator) -> int:
     """A job retries or gives up. Return it if it has found a server."""
     node = station.alarms.root
+    if node == NONE or station.retry_time < sim.nodes[node].key:
+        return _leave_orbit(sim.nodes, station, sim.jobs)
     index = node // 2
     job = sim.jobs[index]
     remove(sim.nodes, station.alarms, node)
