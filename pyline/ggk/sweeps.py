@@ -116,9 +116,8 @@ class _Study:
             )
             response = path.response_time[measured]
             values[row, [_P95, _P99]] = np.percentile(response, [95, 99])
-            pieces[:, row] = (
-                np.add.reduceat(response, edges[:-1])[:, None] / jobs
-            )  # stands in for percentiles
+            # The mean response stands in for the percentiles in the tests of the pieces.
+            pieces[:, row] = np.add.reduceat(response, edges[:-1])[:, None] / jobs
             pieces[:, row, _WAIT] = np.add.reduceat(path.wait[measured], edges[:-1]) / jobs
         pieces[..., _DIFFERENCE] -= pieces[:, :1, _RESPONSE]
         means = pieces.sum(axis=0)

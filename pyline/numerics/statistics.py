@@ -93,7 +93,7 @@ class SeriesSums(NamedTuple):
 
     def is_calm(self, tested: np.ndarray) -> bool:
         """A stricter test, for ending a run: no tested series is more correlated than chance explains."""
-        chance_level = (2 + np.sqrt(2 * np.log(max(np.count_nonzero(tested), 1)))) / np.sqrt(self.pieces)
+        chance_level = (2 + np.sqrt(2 * np.log(tested.sum() or 1))) / np.sqrt(self.pieces)
         return bool((self.correlation()[tested] < max(chance_level, _HARMLESS_CORRELATION)).all())
 
     def widening(self, batches: int, confidence: float) -> Floats:
@@ -102,9 +102,7 @@ class SeriesSums(NamedTuple):
         The pieces are taken as autoregressive. The skew adds the first Cornish-Fisher term to both sides.
         """
         rho, size = np.minimum(self.correlation(), MOST_CORRELATION), self.pieces / batches
-        shared = (
-            2 * rho * (1 - rho**size) / (size * (1 - rho**2))
-        )  # the share of the variance between batches
+        shared = 2 * rho * (1 - rho**size) / (size * (1 - rho**2))  # of the variance, between batches
         skew = _quotient(abs(self.cubes), self.squares**1.5) * np.sqrt((1 + rho) / (1 - rho))
         t = special.stdtrit(max(batches - 1, 1), (1 + confidence) / 2)
         return (1 + skew * (2 * t**2 + 1) / (6 * t)) / np.sqrt(1 - shared * (batches > self.runs))
