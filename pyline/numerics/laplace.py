@@ -11,7 +11,6 @@ from pyline.checks import Floats
 from pyline.errors import ToleranceError
 
 MAX_TERMS = 1 << 15
-_DAMPING = 25.0  # aliasing adds exp(-25) of the function; rounding is amplified by exp(12.5)
 _EULER_ORDER = 16
 
 
@@ -27,12 +26,15 @@ def _taper(terms: int) -> Floats:
     return np.concatenate([np.ones(terms - len(fading)), fading])
 
 
-def invert(transform: Callable[[Any], Any], times: Any, tolerance: Any = 1e-9, terms: int = 48) -> Floats:
+def invert(
+    transform: Callable[[Any], Any], times: Any, tolerance: Any = 1e-9, terms: int = 48, damping: float = 25.0
+) -> Floats:
     """Return f at each of the positive `times`, given the Laplace transform of a real, bounded f.
 
     `transform` maps an array of complex arguments to an array of that shape, with leading axes if there
     are several functions; the result has those axes and then one for the times. The number of `terms`
     doubles until the absolute `tolerance` is met, which takes long near a kink and fails near a jump.
+    Aliasing adds exp(-damping) times f(3t), and rounding errors grow by exp(damping / 2).
 
     >>> invert(lambda s: 1 / (s * (s + 1)), [1.0, 2.0]).round(8)
     array([0.63212056, 0.86466472])
@@ -42,8 +44,8 @@ def invert(transform: Callable[[Any], Any], times: Any, tolerance: Any = 1e-9, t
     def series(start: int, stop: int) -> Floats:
         order = np.arange(start, stop)
         signs = np.where(order, (-1.0) ** order, 0.5)
-        return transform((_DAMPING / 2 + 1j * np.pi * order) / times).real * (
-            exp(_DAMPING / 2) * signs / times
+        return transform((damping / 2 + 1j * np.pi * order) / times).real * (
+            exp(damping / 2) * signs / times
         )
 
     terms = max(terms, 2 * _EULER_ORDER)

@@ -49,9 +49,12 @@ def front_width(rates: Any) -> int:
 
 
 def factor(matrix: Any) -> Any:
-    """Factor a matrix whose diagonal dominates, so that pivoting need not spoil the ordering."""
+    """Factor a matrix whose diagonal dominates, so that pivoting need not spoil the ordering.
+
+    Relaxed supernodes are off: on chains with phases they make the factors five times as large.
+    """
     return sparse.linalg.splu(
-        matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options={"SymmetricMode": True}
     )
 
 

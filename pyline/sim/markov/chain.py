@@ -46,8 +46,8 @@ def _doubled(buffer: np.ndarray, used: int) -> np.ndarray:
 class _Explorer:
     """Numbers states in the order in which they are found. The first is the system's own."""
 
-    def __init__(self, system: System, truncation: Truncation) -> None:
-        self.system, self.truncation = system.copy(), truncation
+    def __init__(self, system: System, truncation: Truncation, most_states: int) -> None:
+        self.system, self.truncation, self.most_states = system.copy(), truncation, most_states
         pairs, room = len(system.pairs), _FIRST_STATES
         self.states = StateSet(
             np.zeros(1, FILL),
@@ -70,7 +70,7 @@ class _Explorer:
             state, status = expand_states(
                 self.system, self.states, self.truncation, self.out, task, _UNUSED_RNG
             )
-            if len(self) > MAX_STATES:
+            if len(self) > self.most_states:
                 raise TooManyStates(len(self))
             if not status:
                 return state - first
@@ -151,9 +151,9 @@ def _matrix(cells: np.ndarray, shape: tuple[int, int]) -> Any:
 class Chain:
     """The reachable states, the rates between them, and what each state contributes to the means."""
 
-    def __init__(self, lowered: Lowered, truncation: Truncation) -> None:
+    def __init__(self, lowered: Lowered, truncation: Truncation, most_states: int = MAX_STATES) -> None:
         self.lowered = lowered
-        self._explorer = explorer = _Explorer(lowered.system, truncation)
+        self._explorer = explorer = _Explorer(lowered.system, truncation, most_states)
         start = self._place_initial_jobs()
         explorer.expand_from(0)
         self.size, self.pairs = len(explorer), len(lowered.system.pairs)
@@ -204,10 +204,11 @@ class Chain:
             starts = starts + length
         return contents
 
-    def following_one_job(self, pair: int, steady_state: Floats) -> tuple[Floats, Any, Any]:
+    def following_one_job(self, pair: int, steady_state: Floats, isolated: bool) -> tuple[Floats, Any, Any]:
         """Let the next job to join a pair join its twin instead, and explore until it has left.
 
         Return the flow into the new states, their rates to all states (old ones first), and their rewards.
+        If the job is `isolated` from all that happens at other stations, they stand still meanwhile.
         """
         explorer = copy.deepcopy(self._explorer)
         row, twin = self.lowered.rows[pair], self.lowered.twins[pair]
@@ -219,6 +220,9 @@ class Chain:
         branches["target"][leading_there] = twin
         inflow = explorer.pushed(steady_state, 0)
         explorer.system.branches["target"][leading_there] = row
+        if isolated:
+            reactions = explorer.system.reactions
+            reactions["rate"][reactions["station"] != explorer.system.pairs["station"][row]] = 0
         explorer.expand_from(self.size)
         size = len(explorer)
         rates = _matrix(explorer.take("edges"), (size, size))[self.size :]

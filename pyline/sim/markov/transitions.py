@@ -110,7 +110,7 @@ def _note_rates(system: System, out: Output) -> None:
         for number in range(station.first_reaction, station.last_reaction):
             reaction = system.reactions[number]
             out.rates[number] = propensity(system, reaction, speed)
-            if reaction.kind == PHASE:
+            if reaction.kind == PHASE and reaction.rate:
                 out.state_rewards[WORK, reaction.pair] += out.rates[number] / reaction.rate
 
 
