@@ -21,15 +21,27 @@ class LazyModule:
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib import figure
-    from scipy import integrate, linalg, optimize, sparse, special, stats
+    from scipy import integrate, interpolate, linalg, optimize, sparse, special, stats
 else:
     pd = LazyModule("pandas")
     figure = LazyModule("matplotlib.figure")
     integrate = LazyModule("scipy.integrate")
+    interpolate = LazyModule("scipy.interpolate")
     linalg = LazyModule("scipy.linalg")
     optimize = LazyModule("scipy.optimize")
     sparse = LazyModule("scipy.sparse")  # sparse.linalg and sparse.csgraph load through it
     special = LazyModule("scipy.special")
     stats = LazyModule("scipy.stats")
 
-__all__ = ["LazyModule", "figure", "integrate", "linalg", "optimize", "pd", "sparse", "special", "stats"]
+__all__ = [
+    "LazyModule",
+    "figure",
+    "integrate",
+    "interpolate",
+    "linalg",
+    "optimize",
+    "pd",
+    "sparse",
+    "special",
+    "stats",
+]

@@ -66,9 +66,9 @@ def _refined(cdf: Callable[[Floats], Floats], times: Floats, values: Floats) -> 
         times, values = np.insert(times, steps + 1, middles), np.insert(values, steps + 1, found)
 
 
-def steps(values: Floats, probabilities: Floats) -> Table:
-    """The table of a law with these probabilities on these ascending values."""
-    return np.repeat(values, 2), np.repeat(np.append(0, probabilities.cumsum() / probabilities.sum()), 2)[1:-1]
+def steps(values: Floats, cumulative: Floats) -> Table:
+    """The table of a law that takes only these ascending values, with these probabilities up to them."""
+    return np.repeat(values, 2), np.repeat(np.append(0, cumulative / cumulative[-1]), 2)[1:-1]
 
 
 def percentiles(table: Table, levels: Floats) -> Floats:

@@ -44,9 +44,7 @@ def invert(
     def series(start: int, stop: int) -> Floats:
         order = np.arange(start, stop)
         signs = np.where(order, (-1.0) ** order, 0.5)
-        return transform((damping / 2 + 1j * np.pi * order) / times).real * (
-            exp(damping / 2) * signs / times
-        )
+        return transform((damping / 2 + 1j * np.pi * order) / times).real * (exp(damping / 2) * signs / times)
 
     terms = max(terms, 2 * _EULER_ORDER)
     values = series(0, terms)

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import contextlib
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pyline.checks import Floats
-from pyline.errors import LimitError, ToleranceError, UnstableError, UnsupportedError
-from pyline.model import NetworkStruct
+from pyline.errors import UnsupportedError
 from pyline.model.disciplines import DISCIPLINES
 from pyline.model.struct import Feature
+from pyline.sim.markov.chain import MAX_STATES
+from pyline.solvers import choice, response_times
 from pyline.solvers.base import Solver
-from pyline.solvers.ctmc import CTMC, fewest_states
+from pyline.solvers.ctmc import CTMC
 from pyline.solvers.mva import MVA, NC
+from pyline.solvers.response_times import GIVING_UP, simulator
 from pyline.solvers.results import Averages, Curves
-from pyline.solvers.ssa import SSA
 
 Answer = TypeVar("Answer")
 
-_MAX_CLOSED_STATES = 200_000
-_MAX_OPEN_PLACES = 3  # pairs of station and class that need cutting off; the states grow as a power of it
+_MOST_ASKED_STATES = 100_000  # for transients and state probabilities, which a simulation gives roughly
 
 
 class AUTO(Solver):
-    """Use an exact solver if one fits (MVA, then CTMC), and else simulate with SSA.
+    """Use a formula if one is exact, then the Markov chain if it is quick, and else simulate with SSA.
 
     `solver` is the one that gave the means. Method "exact" never simulates, and "sim" always does.
     """
@@ -33,37 +34,36 @@ class AUTO(Solver):
     features = frozenset(Feature)
     disciplines = frozenset(DISCIPLINES)
 
-    def _candidates(self, *analytic: type[Solver]) -> Iterator[Solver]:
-        options = vars(self.options) | {"method": "default", "verbose": False}
-        method = self._method()
-        for kind in analytic if method != "sim" else ():
-            if kind.supports(self.sn) and (kind is not CTMC or method == "exact" or _is_small(self.sn)):
-                yield self._delegate(kind, **options)
-        if method != "exact":
-            yield self._delegate(SSA, **options)
-
-    def _first(self, ask: Callable[[Any], Answer | None], *analytic: type[Solver]) -> Answer:
-        """Return the answer of the first solver that has one. A simulator's errors are final."""
-        refusal = "no exact solver supports this model"
-        for solver in self._candidates(*analytic):
-            try:
-                if (answer := ask(solver)) is not None:
-                    return answer
-            except (UnsupportedError, LimitError, ToleranceError, UnstableError) as error:
-                if isinstance(solver, SSA):
-                    raise
-                refusal = str(error)
-        raise UnsupportedError(f"{refusal}; AUTO's default method simulates")
-
     @property
     def solver(self) -> Solver:
-        def if_trusted(solver: Solver) -> Solver | None:
-            result = solver.result
-            return solver if result.exact or isinstance(solver, SSA) else None
-
         if "solver" not in self._cache:
-            self._cache["solver"] = self._first(if_trusted, MVA, CTMC)
+            self._cache["solver"] = self._choose()
         return self._cache["solver"]
+
+    def _choose(self) -> Solver:
+        method = self._method()
+        if method == "sim":
+            return simulator(self)
+        with contextlib.suppress(*GIVING_UP):
+            formulas = self._delegate(MVA, method=method)
+            if formulas.has_exact_formula():
+                return formulas
+        if method == "exact":
+            return self._ask(_solved)
+        return choice.solved_chain(self, choice.QUICK_STATES) or choice.chain_or_simulation(self)
+
+    def _ask(self, ask: Callable[[Solver], Answer]) -> Answer:
+        """Ask the chain if it is small enough, and else the simulator, as far as the method allows."""
+        method = self._method()
+        if method == "exact":
+            try:
+                return ask(self._delegate(CTMC))
+            except GIVING_UP as refusal:
+                raise UnsupportedError(f"{refusal}; AUTO's default method simulates") from None
+        with contextlib.suppress(*GIVING_UP):
+            if method != "sim" and (chain := choice.limited_chain(self, _MOST_ASKED_STATES)):
+                return ask(chain)
+        return ask(simulator(self))
 
     def _solve(self) -> Averages:
         result = self.solver.result
@@ -74,20 +74,24 @@ class AUTO(Solver):
         raise UnsupportedError("AUTO has no lang='java'; SSA, MVA, NC, CTMC and FLD do")
 
     def _transient(self, times: Floats) -> Floats:
-        return self._first(lambda solver: solver._transient(times), CTMC)
+        return self._ask(lambda solver: solver._transient(times))
 
     def _probability(self, state: dict[int, tuple[int, ...]]) -> Any:
-        return self._first(lambda solver: solver._probability(state), NC, CTMC)
+        with contextlib.suppress(*GIVING_UP):
+            if self._method() != "sim":
+                return self._delegate(NC)._probability(state)
+        if "solver" in self._cache and isinstance(self.solver, CTMC):
+            return self.solver._probability(state)
+        return self._ask(lambda solver: solver._probability(state))
 
     def _response_curves(self) -> Curves:
-        return self._first(lambda solver: solver._response_curves(), CTMC)
+        method = self._method()
+        if method == "sim":
+            return response_times.first_found(self, [])
+        is_exact = method == "exact"
+        return choice.response_curves(self, MAX_STATES if is_exact else choice.MOST_STATES, not is_exact)
 
 
-def _is_small(sn: NetworkStruct) -> bool:
-    """Whether the Markov chain is likely to be solved sooner than a simulation."""
-    unbounded = [
-        (i, r)
-        for i, r in sn.laws
-        if not sn.is_source[i] and min(sn.njobs[r], sn.cap[i], sn.classcap[i, r]) > 1e9
-    ]
-    return len(unbounded) <= _MAX_OPEN_PLACES and fewest_states(sn) <= _MAX_CLOSED_STATES
+def _solved(solver: Solver) -> Solver:
+    solver.result  # noqa: B018
+    return solver

@@ -9,7 +9,6 @@ from __future__ import annotations
 import dataclasses
 import time
 from collections.abc import Collection, Mapping
-from math import inf
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -21,6 +20,7 @@ from pyline.lazy import LazyModule
 from pyline.model import GlobalConstants, Network, NetworkStruct, SchedStrategy, Station, VerboseLevel
 from pyline.model.constants import member
 from pyline.model.struct import Feature
+from pyline.numerics import cdf_table
 from pyline.solvers.getters import MeanGetters
 from pyline.solvers.options import SolverOptions
 from pyline.solvers.results import Averages, Curves, Transients, listed_curves, nested_curves
@@ -284,18 +284,36 @@ class Solver(MeanGetters):
         if (levels >= 1).any():
             raise InputError(f"percentiles must be below 100, not {percentiles!r}")
         table = np.zeros((self.sn.nstations, self.sn.nclasses, len(levels)))
-        for pair, (times, probabilities) in self._curves().items():
-            table[pair] = np.interp(levels, probabilities, times, right=inf)
+        for pair, curve in self._curves().items():
+            is_exact = pair in self._cache.get("curve methods", ())  # a simulated curve steps from bin to bin
+            table[pair] = cdf_table.percentiles(curve if is_exact else cdf_table.steps(*curve), levels)
         return table
+
+    def respt_methods(self) -> dict[tuple[str, str], str]:
+        """How each curve of `cdf_respt` was found, by the names of its station and class.
+
+        "service law", "transform" and "chain" are exact, and "simulation" is not.
+        """
+        curves, known, sn = self._curves(), self._cache.get("curve methods", {}), self.sn
+        return {(sn.stationnames[i], sn.classnames[r]): known.get((i, r), "simulation") for i, r in curves}
 
     def _curves(self) -> Curves:
         self._python_only("response-time distributions")
         if "curves" not in self._cache:
             self._cache["curves"] = self._response_curves()
+            stations: dict[str, dict[str, None]] = {}
+            for (station, _), method in self.respt_methods().items():
+                stations.setdefault(method, {})[station] = None
+            facts = "; ".join(f"by {method} at {_listed([*names])}" for method, names in stations.items())
+            self._say(f"{self.name} response times [{facts}]")
         return self._cache["curves"]
 
     def _response_curves(self) -> Curves:
         raise self._lacks("response-time distributions", "LDES or FLD")
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 4 else f"{len(names)} stations"
 
 
 def _with_initial_state(sn: NetworkStruct, init_sol: Any) -> NetworkStruct:

@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
-from math import exp, inf, lgamma
+from math import inf
 from typing import Any
 
 import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats, Ints
-from pyline.distributions import Markovian
-from pyline.errors import InputError, UnstableError, UnsupportedError
+from pyline.errors import InputError, LimitError, UnstableError, UnsupportedError
 from pyline.lazy import sparse
 from pyline.model import Network, NetworkStruct, Station
-from pyline.model.disciplines import DISCIPLINES, Sharing
 from pyline.model.stability import unstable_queues
-from pyline.model.struct import Feature
+from pyline.numerics.cdf_table import Table
 from pyline.numerics.markov import long_run, transient
 from pyline.sim.markov import lowering, tables, truncation
 from pyline.sim.markov.chain import MAX_STATES, Chain, TooManyStates
 from pyline.sim.markov.nrm import NrmRun
-from pyline.sim.runs import COMPLETIONS, JOB_TIME
+from pyline.sim.runs import JOB_TIME
+from pyline.solvers import response_times
 from pyline.solvers.base import Solver
+from pyline.solvers.response_times.tagged import check_taggable, tagged_curve
 from pyline.solvers.results import Averages, Curves
 from pyline.solvers.samples import SamplePath, sample_path
 from pyline.solvers.simulation import by_station, station_measures
 from pyline.solvers.ssa import markov_objection
 
 TOLERANCE = 1e-9
-_CURVE_POINTS = 1001
-_CURVE_TAIL = 1e-6
+_WORK_PER_STATE = 10_000  # multiplications that a response-time curve may take, for each of `most_states`
 
 
 class CTMC(Solver):
@@ -46,6 +44,7 @@ class CTMC(Solver):
     features = lowering.FEATURES
     disciplines = lowering.STRATEGIES
     nests_curves = False
+    most_states: int = MAX_STATES  # a solver that only wants a quick chain sets fewer
 
     @classmethod
     def supports(cls, model: Network | NetworkStruct) -> bool:
@@ -59,28 +58,36 @@ class CTMC(Solver):
         cutoff = self.options.cutoff
         return cutoff is not None and not np.array_equal(cutoff, inf)
 
-    def _truncated(
-        self, distribution: Callable[[Chain], Floats], with_twins: bool = False
-    ) -> truncation.Solved:
+    def _truncated(self, distribution: truncation.Weigh, with_twins: bool = False) -> truncation.Solved:
         sn = self.sn
-        if (size := fewest_states(sn)) > MAX_STATES:
+        if (size := truncation.fewest_states(sn)) > self.most_states:
             raise TooManyStates(size)
         lowered = lowering.lower(sn, with_twins)
         if self._has_cutoff():
-            return truncation.at_cutoff(sn, lowered, self.options.cutoff, distribution)
+            return truncation.at_cutoff(sn, lowered, self.options.cutoff, distribution, self.most_states)
         tolerance = TOLERANCE if self.options.tol is None else checks.positive("tol", self.options.tol)
-        return truncation.adaptively(sn, lowered, min(tolerance, 0.5), distribution)
+        return truncation.adaptively(sn, lowered, min(tolerance, 0.5), distribution, self.most_states)
+
+    def _refuse_growth(self) -> None:
+        if not self._has_cutoff() and (unstable := np.argwhere(unstable_queues(self.sn))).size:
+            raise UnstableError(
+                f"the queue {self.sn.where(*unstable[0])} grows without bound, so the chain has no "
+                "steady state; set a cutoff or a capacity, or use tran_avg"
+            )
 
     def _steady(self, with_twins: bool = False) -> truncation.Solved:
         self._python_only("the Markov chain")
         key = f"steady {with_twins}"
         if key not in self._cache:
-            if not self._has_cutoff() and (unstable := np.argwhere(unstable_queues(self.sn))).size:
-                raise UnstableError(
-                    f"the queue {self.sn.where(*unstable[0])} grows without bound, so the chain has no "
-                    "steady state; set a cutoff or a capacity, or use tran_avg"
+            self._refuse_growth()
+            try:
+                self._cache[key] = self._truncated(
+                    lambda chain: long_run(chain.rates, chain.initial), with_twins
                 )
-            self._cache[key] = self._truncated(lambda chain: long_run(chain.rates, chain.initial), with_twins)
+            except LimitError as refusal:  # it took long to find that out
+                self._cache[key] = LimitError(str(refusal))
+        if isinstance(self._cache[key], LimitError):
+            raise self._cache[key]
         return self._cache[key]
 
     def _measures(self, chain: Chain, jobs: Floats, rewards: Floats) -> Floats:
@@ -124,24 +131,16 @@ class CTMC(Solver):
         return float(weights[matches].sum())
 
     def _response_curves(self) -> Curves:
-        sn, curves = self.sn, {}
-        for pair, ((station, jobclass), law) in enumerate(sn.laws.items()):
-            if sn.is_source[station] or not self.result.tput[station, jobclass]:
-                continue
-            if not isinstance(law, Markovian):
-                curves[station, jobclass] = np.zeros(1), np.ones(1)
-                continue
-            by_class = DISCIPLINES[sn.sched[station]].sharing is Sharing.CLASS_WEIGHTS
-            if by_class or not law.is_renewal or sn.classcap[station, jobclass] < inf:
-                where = sn.where(station, jobclass)
-                raise self._lacks(
-                    f"response times under GPS, MAP service or a class capacity ({where})", "LDES"
-                )
-            chain, weights, *_ = self._steady(with_twins=True)
-            curves[station, jobclass] = _response_curve(
-                chain, weights, pair, self.result.respt[station, jobclass]
-            )
-        return curves
+        self._refuse_growth()
+        sources = [("chain", self.tagged_curve)]
+        if self._has_cutoff():  # only the chain knows the network that loses jobs at its cutoff
+            return response_times.first_found(self, sources, may_simulate=False)
+        return response_times.first_found(self, [*response_times.formulas(self.sn), *sources])
+
+    def tagged_curve(self, pair: tuple[int, int]) -> Table:
+        """The response-time curve of one (station, class) by the chain itself, whatever formula there is."""
+        check_taggable(self.sn, pair)
+        return tagged_curve(self.sn, pair, self._steady(with_twins=True), _WORK_PER_STATE * self.most_states)
 
     def steady_state(self) -> Floats:
         """The probability of each row of `state_space`."""
@@ -209,34 +208,3 @@ class CTMC(Solver):
         return self.sample_sys_aggr(num_events).at(self._station(node))
 
     sample_sys, sample = sample_sys_aggr, sample_aggr
-
-
-def fewest_states(sn: NetworkStruct) -> float:
-    """The ways to spread the closed jobs over the stations that they visit, where all are possible."""
-    restrictions = {Feature.FINITE_CAPACITY, Feature.JSQ, Feature.ROUND_ROBIN, Feature.REDUCIBLE_ROUTING}
-    if restrictions & sn.features.keys():
-        return 1
-    log_ways = 0.0
-    for classes, jobs in zip(sn.inchain, sn.chain_jobs, strict=True):
-        if 0 < jobs < inf:
-            places = np.count_nonzero((sn.visits * sn.means)[:, classes].any(axis=1))
-            log_ways += lgamma(jobs + places) - lgamma(jobs + 1) - lgamma(places)
-    return round(exp(min(log_ways, 700)))
-
-
-def _response_curve(chain: Chain, steady_state: Floats, pair: int, mean: float) -> tuple[Floats, Floats]:
-    """The time until a job that has just joined is done, given that it does not abandon."""
-    inflow, rates, rewards = chain.following_one_job(pair, steady_state)
-    done = rewards[:, [COMPLETIONS * chain.pairs + chain.lowered.twins[pair]]].toarray()
-    gone = np.maximum(rates[:, : chain.size].sum(axis=1)[:, None] - done, 0)
-    absorbing = sparse.vstack(
-        [sparse.hstack([rates[:, chain.size :], done, gone]), sparse.csr_array((2, len(inflow) + 2))], "csr"
-    )
-    start = np.append(inflow / inflow.sum(), [0, 0])
-    outcomes = sparse.eye_array(len(start), 2, k=-len(inflow), format="csr")
-    horizon = 4 * mean
-    while transient(absorbing, start, [horizon], outcomes).sum() < 1 - _CURVE_TAIL:
-        horizon *= 2
-    times = np.linspace(0, horizon, _CURVE_POINTS)
-    completed, abandoned = transient(absorbing, start, times, outcomes).T
-    return times, completed / (1 - abandoned[-1])

@@ -12,7 +12,7 @@ from pyline.checks import Floats
 from pyline.errors import InputError, LimitError, ToleranceError, UnsupportedError
 from pyline.model import NetworkStruct
 from pyline.model.struct import Feature
-from pyline.solvers.analytic.curves import response_curves
+from pyline.solvers import choice
 from pyline.solvers.analytic.product_form import ProductForm, is_open, queue_stations
 from pyline.solvers.analytic.rules import STRATEGIES, check_finite_means, shares_by_class
 from pyline.solvers.analytic.traffic import throttled_flows
@@ -149,9 +149,8 @@ class FLD(Solver):
         return np.array([dynamics.measures(*moment)[:3] for moment in zip(times, states, strict=True)])
 
     def _response_curves(self) -> Curves:
-        if self.sn.patience or schedules_of(self.sn):
-            raise self._lacks("response-time distributions with patience or schedules", "LDES")
-        return response_curves(self.sn, self.result, {})
+        """A fluid has no spread of its own, so these are the curves of the stochastic network."""
+        return choice.response_curves(self)
 
 
 def _averages_of(measures: Floats, method: str, note: str) -> Averages:

@@ -2,36 +2,51 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from pyline import checks
 from pyline.api.pfqn import approximate
 from pyline.api.pfqn.exact import estimated_cost, solve_exact
+from pyline.api.pfqn.network import ClosedNetwork
 from pyline.checks import Floats
 from pyline.errors import UnstableError, UnsupportedError
 from pyline.model import NetworkStruct
-from pyline.model.disciplines import DISCIPLINES, Order
 from pyline.model.struct import Feature
-from pyline.solvers.analytic.closed import solve_closed, solve_separate_cycles
-from pyline.solvers.analytic.curves import GammaMixture, response_curves
+from pyline.solvers import choice
+from pyline.solvers.analytic.closed import close_flows, solve_closed, solve_separate_cycles
 from pyline.solvers.analytic.open import solve_open
-from pyline.solvers.analytic.product_form import ProductForm, at_servers, is_open, product_form_objection
+from pyline.solvers.analytic.product_form import (
+    ProductForm,
+    at_servers,
+    is_open,
+    product_form_objection,
+    takes_mean_service,
+)
 from pyline.solvers.analytic.rules import (
     SIZE_BASED,
     STRATEGIES,
     check_combinations,
     check_finite_means,
-    takes_turns,
 )
+from pyline.solvers.analytic.trust import is_trusted
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC
+from pyline.solvers.response_times import GIVING_UP
 from pyline.solvers.results import Averages, Curves
 
 EXACT_SECONDS = 1.0  # the estimated time up to which the default method is exact
+_WORTHWHILE_STATES = 50_000  # a chain of this size, a third of a second, is preferred to any simulation
+_SYNONYMS = {"amva": "lin", "mva": "exact", "ca": "exact"}
 _MAX_LINEARIZER_WORK = 3e7  # stations x classes² x chains, beyond which the default is Bard-Schweitzer
+
+
+class _Estimate(NamedTuple):
+    averages: Averages
+    is_exact: np.ndarray  # [M] where the response times are
 
 
 def averages(
@@ -47,9 +62,10 @@ def averages(
 class MVA(Solver):
     """Mean value analysis of open, closed and mixed networks. `result.exact` says whether it is exact.
 
-    By default a product-form network is solved exactly if that takes about a second or less, and any other
-    closed or mixed network by the Linearizer ("lin") or, if huge, Bard-Schweitzer ("bs"). Other open
-    networks are solved station by station ("qna"). Method "exact" never approximates.
+    The default method takes an exact formula, or else the Markov chain, whenever that is quick. Failing
+    that, it approximates a network that has product form or is near it, and simulates any other with a
+    fixed seed. Methods "lin" (the Linearizer), "bs" (Bard-Schweitzer) and "qna" (open networks, station by
+    station) never do either, and "exact" never approximates.
     """
 
     name = "MVA"
@@ -66,6 +82,7 @@ class MVA(Solver):
         Feature.TIME_VARYING_ARRIVALS,
     }
     disciplines = STRATEGIES.union(SIZE_BASED)
+    defaults: ClassVar[dict[str, Any]] = {"precision": 0.02}
     reads_model_at_once = True
     nests_curves = False
     # LINE's approximations of load dependence, which the default method serves, exactly where it can.
@@ -75,17 +92,36 @@ class MVA(Solver):
         super()._check(sn)
         check_finite_means(sn, self.name)
 
+    def _family(self) -> str:
+        """The method that serves the one that was asked for."""
+        asked = self._method().removeprefix("amva.")
+        return "default" if asked in self._superseded else _SYNONYMS.get(asked, asked)
+
+    def has_exact_formula(self) -> bool:
+        """Whether the means are exact with no need of the Markov chain."""
+        sn, problem = self.sn, product_form_objection(self.sn)
+        if problem is None and (form := ProductForm(sn)).is_stable():
+            return self._is_solved_exactly(form.fold().network, self._family())
+        return (is_open(sn) or Feature.REDUCIBLE_ROUTING in sn.features) and self._estimate().averages.exact
+
     def _solve(self) -> Averages:
-        sn, asked = self.sn, self._method().removeprefix("amva.")
-        method = "default" if asked in self._superseded else {"amva": "lin"}.get(asked, asked)
-        method = "exact" if method in ("mva", "ca") else method
+        sn, asked, method = self.sn, self._method().removeprefix("amva."), self._family()
         if method == "qna" and not is_open(sn):
             raise UnsupportedError("method 'qna' is for open networks; the default method takes closed jobs")
         problem = product_form_objection(sn)
-        if problem is None and (form := ProductForm(sn)).is_stable():
+        form = ProductForm(sn) if problem is None or not is_open(sn) else None
+        if form and not form.is_stable() and not is_open(sn):
+            raise UnstableError(
+                "the open classes overload a station of a mixed network; FLD shows the growth"
+            )
+        if problem is None and form and form.is_stable():
             result = self._solve_product_form(form, method)
+        elif method == "default":
+            result = self._solve_by_default(problem or "an overloaded station")
+        elif method == "exact":
+            result = self._solve_exactly(problem or "an overloaded station")
         else:
-            result = self._solve_other(method, problem)
+            result = self._estimate().averages
         if asked != "default" and result.method not in (asked, method):
             result.note = "; ".join(filter(None, [f"in place of {asked!r}", result.note]))
         return result
@@ -103,41 +139,65 @@ class MVA(Solver):
         sn = self.sn
         return "lin" if sn.nstations * sn.nclasses**2 * sn.nchains <= _MAX_LINEARIZER_WORK else "bs"
 
+    @staticmethod
+    def _is_solved_exactly(network: ClosedNetwork, method: str) -> bool:
+        is_quick = method == "default" and estimated_cost(network)[0] <= EXACT_SECONDS
+        return is_quick or method == "exact" or not any(network.jobs.tolist())
+
     def _solve_product_form(self, form: ProductForm, method: str) -> Averages:
         folded = form.fold()
-        network = folded.network
-        is_exact = method == "exact" or not any(network.jobs.tolist())
-        if is_exact or (method == "default" and estimated_cost(network)[0] <= EXACT_SECONDS):
-            method, solution = "exact", solve_exact(network)
+        if self._is_solved_exactly(folded.network, method):
+            method, solution = "exact", solve_exact(folded.network)
         else:
-            method, queues = self._approximation(method), approximate.as_queues(network)
+            method, queues = self._approximation(method), approximate.as_queues(folded.network)
             estimate = approximate.solve_approximately(queues, method == "lin", *self._limits())
             solution = approximate.as_solution(estimate)
         return averages(self.sn, *form.by_class(folded, solution), method, method == "exact")
 
-    def _solve_other(self, method: str, problem: str | None) -> Averages:
-        sn = self.sn
+    def _estimate(self) -> _Estimate:
+        """What formulas and approximations make of a network that has no product form, or is overloaded."""
+        if "estimate" in self._cache:
+            return self._cache["estimate"]
+        sn, problem = self.sn, product_form_objection(self.sn) or ""
         check_combinations(sn)
+        exact = takes_mean_service(sn)
         if Feature.REDUCIBLE_ROUTING in sn.features:
-            return averages(sn, *solve_separate_cycles(sn), "exact", True)
-        if is_open(sn):
+            result = averages(sn, *solve_separate_cycles(sn), "exact", True)
+        elif is_open(sn):
             qlen, tput, arvr, exact = solve_open(sn)
-            if exact or method != "exact" or problem is None:
-                note = (
-                    "a queue has no finite mean" if np.isinf(qlen).any() else "" if exact else problem or ""
-                )
-                return averages(sn, qlen, tput, "exact" if exact else "qna", exact, note, arvr=arvr)
-        elif method != "exact" or problem is None:
-            method = self._approximation(method)
-            return averages(sn, *solve_closed(sn, method == "lin", self._limits()), method, False, problem)
-        return self._solve_markov_chain(problem)
+            is_exact = bool(exact.all())
+            note = "a queue has no finite mean" if np.isinf(qlen).any() else "" if is_exact else problem
+            result = averages(sn, qlen, tput, "exact" if is_exact else "qna", is_exact, note, arvr=arvr)
+        else:
+            method = self._approximation(self._family())
+            result = averages(sn, *solve_closed(sn, method == "lin", self._limits()), method, False, problem)
+        return self._cache.setdefault("estimate", _Estimate(result, exact))
 
-    def _solve_markov_chain(self, problem: str) -> Averages:
+    def _solve_exactly(self, problem: str) -> Averages:
+        with contextlib.suppress(UnsupportedError):
+            if self.has_exact_formula():
+                return self._estimate().averages
         if not CTMC.supports(self.sn):
-            raise UnsupportedError(f"no exact method handles {problem}; the default method approximates it")
-        result = self._delegate(CTMC).result
-        result.method, result.note = "ctmc", f"no product form, because of {problem}"
-        return result
+            raise UnsupportedError(f"no exact method handles {problem}; the default method does, inexactly")
+        return _renamed(self._delegate(CTMC).result, "ctmc", problem)
+
+    def _solve_by_default(self, problem: str) -> Averages:
+        estimate = None
+        with contextlib.suppress(*GIVING_UP):
+            estimate = self._estimate()
+        if estimate and estimate.averages.exact:
+            return estimate.averages
+        if chain := choice.solved_chain(self, choice.QUICK_STATES):
+            return _renamed(chain.result, "ctmc", problem)
+        if estimate and is_trusted(self.sn, estimate.averages):
+            return estimate.averages
+        solver = choice.chain_or_simulation(self, _WORTHWHILE_STATES)
+        if solver.result.exact:
+            return _renamed(solver.result, "ctmc", problem)
+        if estimate and np.isinf(solver.result.half_widths["Tput"][self.sn.visits > 0]).all():  # type: ignore[index]
+            estimate.averages.note += "; no simulation of it settles, so the error is unknown"
+            return estimate.averages
+        return _renamed(_balanced(self.sn, solver.result, estimate), "sim", problem)
 
     def _product_form(self, what: str) -> ProductForm:
         self._python_only(what)
@@ -158,34 +218,25 @@ class MVA(Solver):
         return self._product_form("normalising constant").log_constant()
 
     def _response_curves(self) -> Curves:
-        sn, result = self.sn, self.result
-        is_exact = result.exact and product_form_objection(sn) is None
-        return response_curves(sn, result, _exact_waits(ProductForm(sn)) if is_exact else {})
+        return choice.response_curves(self)
 
 
-def _exact_waits(form: ProductForm) -> dict[tuple[int, int], GammaMixture]:
-    """In a closed network an arrival at an FCFS queue waits for a known number of completions."""
-    sn, waits = form.sn, {}
-    for position, station in enumerate(form.queues if not form.is_open.any() else ()):
-        discipline, servers = DISCIPLINES[sn.sched[station]], int(min(sn.nservers[station], 2**62))
-        if (
-            not takes_turns(discipline)
-            or discipline.order is not Order.OLDEST
-            or station in sn.load_dependence
-        ):
-            continue
-        for jobclass in sn.classes_at[station]:
-            network = form.fold(
-                np.maximum(form.jobs - (np.arange(sn.nchains) == sn.chain_of[jobclass]), 0)
-            ).network
-            network = network._replace(speeds={position: np.ones(1)} | network.speeds)
-            if estimated_cost(network)[0] * len(sn.laws) <= 10 * EXACT_SECONDS:
-                chances = solve_exact(network).marginals[position][servers:]
-                turns = np.flatnonzero(chances > 1e-14)
-                if turns.size and sn.means[station, jobclass]:
-                    scale = sn.means[station, jobclass] / servers
-                    waits[station, jobclass] = GammaMixture(chances[turns], turns.astype(float) + 1, scale)
-    return waits
+def _renamed(result: Averages, method: str, problem: str) -> Averages:
+    result.method, result.note = method, f"no product form, because of {problem}; {result.note}"
+    return result
+
+
+def _balanced(sn: NetworkStruct, simulated: Averages, estimate: _Estimate | None) -> Averages:
+    """Keep the simulated response times that no formula gives, and derive the flows from them."""
+    is_visited = np.zeros(sn.means.shape, bool)
+    is_visited[tuple(zip(*sn.laws, strict=True))] = True
+    if estimate is None or not np.isfinite(simulated.respt).all() or not simulated.tput[is_visited].all():
+        return simulated
+    respt = np.where(estimate.is_exact[:, None], estimate.averages.respt, simulated.respt)
+    qlen, tput = close_flows(sn, respt)
+    result = averages(sn, qlen, tput, simulated.method, False, simulated.note)
+    result.half_widths, result.details = simulated.half_widths, simulated.details
+    return result
 
 
 class NC(MVA):

@@ -90,15 +90,6 @@ def test_modified_offered_load():
     assert np.array(FLD(steady, "mol").avg()) == pytest.approx(np.array(CTMC(steady).avg()), rel=1e-7)
 
 
-def test_response_curves_have_the_reported_means():
-    solver = FLD(repair_shop([4, 2], [Det(1), HyperExp.fit_mean_and_scv(1, 10)]))
-    for station, jobclass in np.ndindex(2, 2):
-        chances, times = solver.cdf_respt()[station][jobclass].T
-        assert np.trapezoid(1 - chances, times) == pytest.approx(
-            solver.avg_respt()[station, jobclass], rel=2e-3
-        )
-
-
 def test_refusals_name_the_cause():
     with pytest.raises(UnsupportedError, match="JSQ"):
         FLD(dispatcher("JSQ")).avg()

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from pyline.errors import UnstableError, UnsupportedError
 from pyline.jit import Kernel
 from pyline.model.disciplines import DISCIPLINES
 from pyline.sim.jobs.layout import class_ranks
-from tests.markov.models import dispatcher, open_queue, repair_shop
+from tests.markov.models import dispatcher, open_queue, repair_shop, tandem
 
 H2, E2 = HyperExp.fit_mean_and_scv_balanced(1, 3), Erlang(2, 2)
 BURSTS = MMPP2(0.1, 0.7, 0.1, 0.1)
@@ -98,16 +99,17 @@ def test_feedback_with_unlike_visits_is_exact():
     ],
 )
 def test_approximations_say_so_and_are_near(model):
-    solver, exact = MVA(model), MVA(model, "exact")
+    solver, exact = MVA(model, "lin"), MVA(model, "exact")
     assert not solver.result.exact and solver.result.note
     assert (exact.result.method, exact.result.exact) == ("ctmc", True)
     assert np.abs(solver.avg_qlen() - exact.avg_qlen()).sum() < 0.08 * exact.avg_qlen().sum()
 
 
 def test_decomposition_is_near_simulation():
-    for model in pyline.gallery_merl1_tandem(), reentrant_queue(Erlang(0.9, 3), H2, Exp(1)):
-        assert MVA(model).result.method == "qna"
-        assert MVA(model).avg_qlen() == pytest.approx(SSA(model, samples=2e6, seed=1).avg_qlen(), rel=0.1)
+    for model in tandem(0.8, [Erlang(4, 4), 1]), reentrant_queue(Erlang(0.9, 3), H2, Exp(1)):
+        solver = MVA(model, "qna")
+        assert (solver.result.method, solver.result.exact) == ("qna", False)
+        assert solver.avg_qlen() == pytest.approx(SSA(model, samples=2e6, seed=1).avg_qlen(), rel=0.1)
 
 
 def test_laws_without_phases():
@@ -158,7 +160,7 @@ def test_response_times_match_the_markov_chain(model):
 
 
 @given(
-    st.sampled_from([MVA, FLD]),
+    st.sampled_from([partial(MVA, method="lin"), FLD]),
     st.sampled_from(["FCFS", "PS", "HOL", "DPS", "GPS", "FCFSPRPRIO"]),
     st.lists(st.integers(1, 30), min_size=2, max_size=2),
     st.integers(1, 3),
@@ -181,7 +183,7 @@ def test_refusals_name_the_cause():
     with pytest.raises(UnsupportedError, match="'egflin'"):
         MVA(open_queue([1], [2]), "egflin")
     with pytest.raises(UnsupportedError, match="SRPT"):
-        MVA(repair_shop([3], [2], "SRPT")).avg()
+        MVA(repair_shop([3], [2], "SRPT"), "lin").avg()
     with pytest.raises(UnsupportedError, match="differ by class"):
         NC(repair_shop([1, 1], [1, 2])).prob_sys_aggr()
     with pytest.raises(UnsupportedError, match="no exact method"):
@@ -189,7 +191,7 @@ def test_refusals_name_the_cause():
     with pytest.raises(UnsupportedError, match="finite mean"):
         MVA(open_queue([1], [Pareto(0.9, 1)])).avg()
     with pytest.raises(UnsupportedError, match="full load"):
-        MVA(open_queue([Det(1)], [Det(1)])).avg()
+        MVA(open_queue([Det(1)], [Det(1)]), "qna").avg()
     with pytest.raises(UnstableError):
         NC(open_queue([2], [1])).prob_sys_aggr()
 
@@ -211,7 +213,8 @@ def test_a_small_solve_loads_neither_numba_nor_scipy():
     script = (
         "import sys, pyline; from tests.markov.models import repair_shop\n"
         "for solver in pyline.MVA, pyline.NC:\n"
-        "    [solver(repair_shop([4, 4], [2, rate], servers=2)).avg() for rate in (1, 2)]\n"
+        "    solver(repair_shop([4, 4], [2, 2], servers=2)).avg()\n"
+        "pyline.MVA(repair_shop([4, 4], [2, 1], servers=2), 'lin').avg()\n"
         "assert not {'numba', 'scipy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False, capture_output=True).returncode == 0

@@ -31,6 +31,30 @@ def repair_shop(populations, services, sched="FCFS", servers=1, priorities=None,
     return model
 
 
+def tandem(arrival, services, scheds=None):
+    """A source, and one class of jobs that passes a queue for each service law."""
+    model = Network("tandem")
+    source, jobs = Source(model, "Source"), OpenClass(model, "C0")
+    queues = [Queue(model, f"Q{i}", sched) for i, sched in enumerate(scheds or ["FCFS"] * len(services))]
+    source.set_arrival(jobs, _law(arrival))
+    for queue, service in zip(queues, services, strict=True):
+        queue.set_service(jobs, _law(service))
+    model.link(Network.serial_routing(source, *queues, Sink(model, "Sink")))
+    return model
+
+
+def cycle(populations, services, sched="FCFS"):
+    """Queues in a loop. `services` is stations by classes, and a class's priority is its index."""
+    model = Network("cycle")
+    queues = [Queue(model, f"Q{i}", sched) for i in range(len(services))]
+    for index, population in enumerate(populations):
+        jobs = ClosedClass(model, f"C{index}", population, queues[0], index)
+        for queue, laws in zip(queues, services, strict=True):
+            queue.set_service(jobs, _law(laws[index]))
+    model.link(Network.serial_routing(*queues))
+    return model
+
+
 def dispatcher(strategy, rates=(1.0, 1.0), arrival=1.2, capacity=6):
     """A source that sends jobs to parallel queues by a routing strategy."""
     model = Network("dispatch")

@@ -1,7 +1,7 @@
 """Cutting the chain of an open network down to a finite one."""
 
 from collections.abc import Callable
-from math import inf, log
+from math import exp, inf, lgamma, log, prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +10,16 @@ from pyline import checks
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError, LimitError
 from pyline.model import NetworkStruct
+from pyline.model.struct import Feature
 from pyline.sim.markov.chain import Chain, TooManyStates
 from pyline.sim.markov.lowering import Lowered
 from pyline.sim.markov.tables import NONE
 from pyline.sim.markov.transitions import CUT, Truncation
 from pyline.sim.runs import OFFERED
+
+_RESTRICTIONS = {Feature.FINITE_CAPACITY, Feature.JSQ, Feature.ROUND_ROBIN, Feature.REDUCIBLE_ROUTING}
+
+Weigh = Callable[[Chain], Floats]  # gives the distribution over a chain's states that is of interest
 
 
 class Solved(NamedTuple):
@@ -38,8 +43,8 @@ def _group_jobs(chain: Chain, truncation: Truncation) -> Floats:
     return chain.jobs @ (truncation.group[:, None] == np.arange(len(truncation.free))).astype(float)
 
 
-def _solve(lowered: Lowered, truncation: Truncation, distribution: Callable[[Chain], Floats]) -> Solved:
-    chain = Chain(lowered, truncation)
+def _solve(lowered: Lowered, truncation: Truncation, distribution: Weigh, most_states: int) -> Solved:
+    chain = Chain(lowered, truncation, most_states)
     weights = distribution(chain)
     rates = (weights @ chain.rewards).reshape(4, -1)
     reached = rates[OFFERED] > 0
@@ -48,7 +53,7 @@ def _solve(lowered: Lowered, truncation: Truncation, distribution: Callable[[Cha
 
 
 def at_cutoff(
-    sn: NetworkStruct, lowered: Lowered, cutoff: Any, distribution: Callable[[Chain], Floats]
+    sn: NetworkStruct, lowered: Lowered, cutoff: Any, distribution: Weigh, most_states: int
 ) -> Solved:
     """Allow `cutoff` jobs of each open class in the network; a matrix gives a limit per station and class."""
     limits = checks.array("cutoff", cutoff, minimum=0)
@@ -64,7 +69,7 @@ def at_cutoff(
     truncation = Truncation(group, np.floor(limits), np.full(len(limits), 2.0))
     if (_initial_jobs(lowered, truncation) > limits).any():
         raise InputError("the initial state has more open jobs than cutoff allows")
-    return _solve(lowered, truncation, distribution)
+    return _solve(lowered, truncation, distribution, most_states)
 
 
 def _initial_jobs(lowered: Lowered, truncation: Truncation) -> Floats:
@@ -82,7 +87,7 @@ def _spans(means: Floats, variances: Floats, depth: float) -> Floats:
 
 
 def adaptively(
-    sn: NetworkStruct, lowered: Lowered, tolerance: float, distribution: Callable[[Chain], Floats]
+    sn: NetworkStruct, lowered: Lowered, tolerance: float, distribution: Weigh, most_states: int
 ) -> Solved:
     """Widen the truncation until the share of jobs that it loses, times its width, is within tolerance.
 
@@ -99,7 +104,7 @@ def adaptively(
     ]
     truncation = Truncation(_by_row(lowered, groups), np.zeros(len(stations)), np.zeros(len(stations)))
     if not stations:
-        return _solve(lowered, truncation, distribution)
+        return _solve(lowered, truncation, distribution, most_states)
     initial = _initial_jobs(lowered, truncation)
     full_depth = 4 - log(tolerance)
     means = (sn.visits * sn.arrival_rates[sn.chain_of] * sn.means).sum(axis=1)[stations]
@@ -112,7 +117,7 @@ def adaptively(
         spans = np.maximum(spans, _spans(means, variances, depth))
         truncation = truncation._replace(free=np.maximum(np.floor(means), initial), price=1 / spans)
         try:
-            solved = _solve(lowered, truncation, distribution)
+            solved = _solve(lowered, truncation, distribution, most_states)
         except TooManyStates as refusal:
             reached = f"; the last truncation that fitted is good to about {error:.1g}, which tol= can accept"
             raise LimitError(f"{refusal}{reached if error < 0.5 else ''}") from None
@@ -127,3 +132,26 @@ def adaptively(
             is_pressed, 2 * (truncation.free + spans), spans * (1.25 if depth == full_depth else 1)
         )
         depth = min(2 * depth, full_depth)
+
+
+def fewest_states(sn: NetworkStruct) -> float:
+    """The ways to spread the closed jobs over the stations that they visit, where all are possible."""
+    if _RESTRICTIONS & sn.features.keys():
+        return 1
+    log_ways = 0.0
+    for classes, jobs in zip(sn.inchain, sn.chain_jobs, strict=True):
+        if 0 < jobs < inf:
+            places = np.count_nonzero((sn.visits * sn.means)[:, classes].any(axis=1))
+            log_ways += lgamma(jobs + places) - lgamma(jobs + 1) - lgamma(places)
+    return round(exp(min(log_ways, 700)))
+
+
+def likely_states(sn: NetworkStruct, tolerance: float) -> float:
+    """A low estimate of the states that `adaptively` needs, were each open queue M/M/1 and alone."""
+    if _RESTRICTIONS & sn.features.keys() or sn.patience or sn.balking or sn.load_dependence:
+        return fewest_states(sn)
+    loads = (sn.visits * sn.arrival_rates[sn.chain_of] * sn.means).sum(axis=1) / sn.nservers
+    lengths = sorted(
+        (log(tolerance) / log(load) for load in loads[~sn.is_source] if 0 < load < 1), reverse=True
+    )
+    return fewest_states(sn) * prod(max(length / rank, 1) for rank, length in enumerate(lengths, 1))

@@ -21,8 +21,6 @@ _STARVED = 1e12  # mean service times
 def solve_closed(sn: NetworkStruct, linearize: bool, limits: tuple[float, int]) -> tuple[Floats, Floats]:
     """Return [M, K] queue lengths and throughputs. `limits` are the tolerance and the most iterations."""
     parts = ProductForm(sn)
-    if not parts.is_stable():
-        raise UnstableError("the open classes overload a station of a mixed network; FLD shows the growth")
     stations, flow, is_mixed = parts.rows, open_flows(sn), inf in sn.njobs.tolist()
     visits = np.where(sn.njobs == inf, flow, sn.visits) if is_mixed else sn.visits
     speeds = {position: parts.speeds[i] for position, i in enumerate(parts.queues) if i in sn.load_dependence}
@@ -47,7 +45,19 @@ def solve_closed(sn: NetworkStruct, linearize: bool, limits: tuple[float, int]) 
         crowd = crowds(sn, respt * tput) if rounds_left else crowd
     for pair in np.argwhere((respt > _STARVED * sn.means.max()) & (flow > 0)) if is_mixed else ():
         raise UnstableError(f"closed jobs leave too little service for the open ones {sn.where(*pair)}")
-    for station in parts.queues:
+    return _within_speeds(sn, respt, tput)
+
+
+def close_flows(sn: NetworkStruct, respt: Floats) -> tuple[Floats, Floats]:
+    """Return the [M, K] queue lengths and throughputs that these response times imply, by Little's law."""
+    cycles = np.bincount(sn.chain_of, (sn.visits * respt).sum(axis=0))
+    is_closed = (sn.chain_jobs < inf) & (cycles > 0)
+    rates = np.divide(sn.chain_jobs, cycles, out=sn.arrival_rates.copy(), where=is_closed)
+    return _within_speeds(sn, respt.copy(), sn.visits * rates[sn.chain_of])
+
+
+def _within_speeds(sn: NetworkStruct, respt: Floats, tput: Floats) -> tuple[Floats, Floats]:
+    for station in queue_stations(sn):
         if tput[station].dot(sn.means[station]) > sn.peak_speed(station):
             _keep_within_speed(sn, station, respt, tput)
     return respt * tput, tput

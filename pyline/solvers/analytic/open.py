@@ -12,13 +12,20 @@ from pyline.api.pfqn.approximate import chance_to_wait
 from pyline.api.pfqn.mixed import fold_open_load
 from pyline.api.pfqn.network import ClosedNetwork, Solution
 from pyline.checks import Floats
-from pyline.distributions import Det, Erlang, Exp, Replayer
+from pyline.distributions import Det, Erlang, Exp
 from pyline.distributions.markovian import is_exponential
 from pyline.model import NetworkStruct
 from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.struct import Feature
 from pyline.solvers.analytic import single_queue
-from pyline.solvers.analytic.product_form import is_symmetric, speed_table
+from pyline.solvers.analytic.product_form import (
+    is_correlated,
+    is_symmetric,
+    poisson_fed,
+    speed_table,
+    station_objection,
+    takes_mean_service,
+)
 from pyline.solvers.analytic.rules import (
     GPS_ROUNDS,
     LARGEST_SCV,
@@ -28,7 +35,7 @@ from pyline.solvers.analytic.rules import (
     station_rules,
     takes_turns,
 )
-from pyline.solvers.analytic.streams import Stay, arrival_variability, is_correlated, stays_of
+from pyline.solvers.analytic.streams import Stay, arrival_variability, stays_of
 from pyline.solvers.analytic.traffic import throttled_flows
 
 _MAX_FED_BACK_CLASSES = 30
@@ -38,12 +45,17 @@ class _Queue:
     """One station of the decomposition."""
 
     def __init__(
-        self, sn: NetworkStruct, station: int, stay: Stay, feeders: dict[tuple[int, int], float]
+        self,
+        sn: NetworkStruct,
+        station: int,
+        stay: Stay,
+        feeders: dict[tuple[int, int], float],
+        is_poisson: bool,
     ) -> None:
         self.sn, self.station, self.stay, self.feeders = sn, station, stay, feeders
         self.servers, self.discipline = sn.nservers[station], DISCIPLINES[sn.sched[station]]
         self.is_fed = all(sn.is_source[i] for i, _ in feeders) and Feature.ROUND_ROBIN not in sn.features
-        self.is_poisson = self.is_fed and all(is_exponential(sn.laws[pair]) for pair in feeders)
+        self.is_poisson, self.is_independent = is_poisson, not any(map(is_correlated, stay.laws))
         self.has_levels = len(sn.priority_levels(station)) > 1
         self.is_plain = takes_turns(self.discipline) and not self.has_levels
         self.never_interrupts = self.is_plain or self.discipline[1:3] == (Preemption.NEVER, Sharing.NONE)
@@ -89,8 +101,7 @@ class _Queue:
 
     def wait(self, arrival_scv: float) -> single_queue.Wait:
         """Return the mean wait of whole stays under FCFS, which sets the scale of all delays."""
-        stay, found = self.stay, None
-        is_independent = not any(is_correlated(law) or isinstance(law, Replayer) for law in stay.laws)
+        stay, found, is_independent = self.stay, None, self.is_independent
         is_alike = self.is_memoryless and not stay.feedback.any() and not np.ptp(stay.means)
         if self.is_poisson and (is_alike or (self.servers == 1 and is_independent)):
             return single_queue.Wait(
@@ -112,11 +123,10 @@ class _Queue:
         if sn.sched[self.station] in SIZE_BASED:
             return self.size_based_delays(saturated)
         if saturated.any():
-            return self.poisson_delays(saturated), self.is_fed and is_single
+            return self.poisson_delays(saturated), self.overloads_exactly()
         if self.station in sn.load_dependence:
-            return self.load_dependent_delays(), False
-        is_independent = not any(map(is_correlated, stay.laws))
-        if self.is_poisson and is_independent and is_symmetric(sn, self.station):
+            return self.load_dependent_delays(), self.is_poisson and not station_objection(sn, self.station)
+        if self.is_poisson and self.is_independent and is_symmetric(sn, self.station):
             return self.poisson_delays(saturated), True
         wait, is_fed_back = self.wait(arrival_scv), bool(stay.feedback.any())
         follows_feedback = (
@@ -138,6 +148,19 @@ class _Queue:
             )
             return delays * scale, wait.exact and is_conserved
         return delays * scale, wait.exact and self.splits_exactly(follows_feedback)
+
+    def overloads_exactly(self) -> bool:
+        """Whether it is known what an overloaded station completes, and how its higher priorities fare.
+
+        If jobs overtake one another, the short ones get through more often than their share.
+        """
+        in_order = takes_turns(self.discipline) and self.discipline.order is Order.OLDEST
+        if not self.is_independent or self.station in self.sn.load_dependence:
+            return False
+        if len(self.stay.flow) == 1:
+            return self.never_interrupts or self.is_memoryless
+        is_simple = self.is_poisson and not self.stay.feedback.any()
+        return is_simple and in_order and (self.servers == 1 or not self.has_levels)
 
     def splits_exactly(self, follows_feedback: bool) -> bool:
         """Whether the formulas share the delay out exactly among several classes."""
@@ -169,8 +192,8 @@ class _Queue:
         return self.stay.means * (fold_open_load(network, np.array([self.stay.load])).stretch(empty)[0] - 1)
 
 
-def solve_open(sn: NetworkStruct) -> tuple[Floats, Floats, Floats, bool]:
-    """Return [M, K] queue lengths, throughputs and arrival rates, and whether all are exact."""
+def solve_open(sn: NetworkStruct) -> tuple[Floats, Floats, Floats, np.ndarray]:
+    """Return [M, K] queue lengths, throughputs and arrival rates, and [M] where they are exact."""
     offered, tput, saturated = throttled_flows(sn)
     flow = np.where(saturated, np.maximum(tput, 1e-200 * offered), tput)  # a starved class still comes
     stays = stays_of(sn, flow)
@@ -180,9 +203,13 @@ def solve_open(sn: NetworkStruct) -> tuple[Floats, Floats, Floats, bool]:
         for (station, _), chance in targets.items():
             if station in feeders and station != pair[0] and flow[pair]:
                 feeders[station][pair] = feeders[station].get(pair, 0.0) + chance
-    respt, all_exact = np.where(sn.is_source[:, None], 0, sn.means), True
+    respt, exact, poisson = (
+        np.where(sn.is_source[:, None], 0, sn.means),
+        takes_mean_service(sn),
+        poisson_fed(sn),
+    )
     for i, stay in stays.items():
-        delays, exact = _Queue(sn, i, stay, feeders[i]).delays(variability[i], saturated[i, stay.classes])
+        queue = _Queue(sn, i, stay, feeders[i], i in poisson)
+        delays, exact[i] = queue.delays(variability[i], saturated[i, stay.classes])
         respt[i, stay.classes] += np.where(delays > math.sqrt(LARGEST_SCV) * stay.mean, inf, delays)
-        all_exact &= exact
-    return np.multiply(flow, respt, out=np.zeros(flow.shape), where=flow > 0), tput, offered, all_exact
+    return np.multiply(flow, respt, out=np.zeros(flow.shape), where=flow > 0), tput, offered, exact

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from math import inf
 
 import numpy as np
@@ -11,6 +12,7 @@ from pyline.api.pfqn.mixed import Folded, fold_open_load
 from pyline.api.pfqn.nc import log_constant, log_weight
 from pyline.api.pfqn.network import ClosedNetwork, Solution, speed_at, trimmed
 from pyline.checks import Floats
+from pyline.distributions import MAP, Distribution, Replayer
 from pyline.distributions.markovian import is_exponential
 from pyline.errors import LimitError
 from pyline.model import NetworkStruct, SchedStrategy
@@ -18,8 +20,19 @@ from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Order, Preempti
 from pyline.model.struct import Feature
 
 MAX_SERVERS = 10_000_000
-_NEVER_PRODUCT_FORM = (Feature.ROUND_ROBIN, Feature.REDUCIBLE_ROUTING, Feature.MAP_SERVICE)
-_BURSTY = (Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.GENERAL_ARRIVALS)
+_PRODUCT_FORM_FEATURES = (
+    Feature.LOAD_DEPENDENCE,
+    Feature.PHASE_TYPE_SERVICE,
+    Feature.GENERAL_SERVICE,
+    Feature.IMMEDIATE_SERVICE,
+    Feature.QUEUED_IMMEDIATE_SERVICE,
+)
+_LAW_FEATURES = (
+    Feature.MAP_SERVICE,
+    Feature.PHASE_TYPE_ARRIVALS,
+    Feature.MAP_ARRIVALS,
+    Feature.GENERAL_ARRIVALS,
+)
 
 
 def most_jobs(sn: NetworkStruct, station: int) -> float:
@@ -80,14 +93,33 @@ def is_symmetric(sn: NetworkStruct, station: int) -> bool:
     if discipline.sharing is Sharing.CLASS_WEIGHTS:
         return len(classes) == 1
     is_stack = discipline.order is Order.NEWEST and discipline.preemption is Preemption.RESUME
-    return discipline.sharing is Sharing.EQUAL or is_stack
+    return discipline.sharing is Sharing.EQUAL or (is_stack and sn.nservers[station] == 1)
 
 
-def _station_objection(sn: NetworkStruct, station: int) -> str | None:
+def is_correlated(law: Distribution) -> bool:
+    """Whether one time tells something of the next, as in a MAP or a trace that is replayed in order."""
+    return (isinstance(law, MAP) and not law.is_renewal) or (isinstance(law, Replayer) and law.var > 0)
+
+
+def takes_mean_service(sn: NetworkStruct) -> np.ndarray:
+    """[M] where a visit lasts its law's mean, as no job waits. Jobs that overlap share a MAP's phase."""
+    is_plain = np.ones(sn.nstations, bool)
+    is_plain[queue_stations(sn)] = False
+    for (station, _), law in sn.laws.items():
+        is_plain[station] &= sn.is_source[station] or not (isinstance(law, MAP) and is_correlated(law))
+    return is_plain
+
+
+def station_objection(sn: NetworkStruct, station: int) -> str | None:
+    """Name what keeps a station from turning Poisson arrivals into Poisson departures."""
     discipline, name = DISCIPLINES[sn.sched[station]], sn.sched[station].name
+    laws = [sn.laws[station, r] for r in sn.classes_at[station]]
+    if sn.is_source[station]:
+        return None if all(map(is_exponential, laws)) else "arrivals that are not Poisson"
+    if any(map(is_correlated, laws)):
+        return "correlated service times"
     if (discipline.sharing is Sharing.EQUAL and not discipline.priorities) or is_symmetric(sn, station):
         return None
-    laws = [sn.laws[station, r] for r in sn.classes_at[station]]
     if not any(law.mean for law in laws):
         return None
     if discipline.sharing is not Sharing.NONE or len(sn.priority_levels(station)) > 1:
@@ -102,14 +134,36 @@ def _station_objection(sn: NetworkStruct, station: int) -> str | None:
 
 
 def product_form_objection(sn: NetworkStruct) -> str | None:
-    """Name what breaks product form, in a model that MVA supports."""
+    """Name what breaks product form."""
     for feature, place in sn.features.items():
-        if feature in _NEVER_PRODUCT_FORM or feature in _BURSTY:
+        if feature not in _PRODUCT_FORM_FEATURES:
             return f"{feature} {place}"
     for station in range(sn.nstations):
-        if sn.classes_at[station] and (problem := _station_objection(sn, station)):
+        if sn.classes_at[station] and (problem := station_objection(sn, station)):
             return f"{problem} {sn.where(station)}"
     return None
+
+
+def poisson_fed(sn: NetworkStruct) -> set[int]:
+    """The stations whose arrivals from elsewhere are Poisson, by Burke's theorem.
+
+    They lie on no loop, and only open jobs and stable product-form stations come before them.
+    """
+    if any(feature not in (*_PRODUCT_FORM_FEATURES, *_LAW_FEATURES) for feature in sn.features):
+        return set()
+    onward: dict[int, set[int]] = {station: set() for station in range(sn.nstations)}
+    for (station, _), targets in sn.station_routes.items():
+        onward[station].update(target for target, _ in targets if target != station)
+    feeders = Counter(target for targets in onward.values() for target in targets)
+    form, fed = ProductForm(sn), set()
+    ready = [station for station in onward if not feeders[station]]
+    for station in ready:
+        if all(sn.njobs[r] == inf for r in sn.classes_at[station]):
+            fed.add(station)
+            if station_objection(sn, station) is None and form.keeps_up(station):
+                feeders.subtract(onward[station])
+                ready += [target for target in onward[station] if not feeders[target]]
+    return fed
 
 
 class ProductForm:
@@ -129,11 +183,13 @@ class ProductForm:
         self.rows, self.is_delay = np.array(self.queues, dtype=np.intp), np.ones(sn.nstations)
         self.is_delay[self.rows] = 0
 
+    def keeps_up(self, station: int) -> bool:
+        """Whether a station can do the work that open jobs bring to it."""
+        speed = self.speeds[station][-1] if station in self.speeds else 1
+        return bool(self.is_delay[station] or self.load[station] < speed * (1 - 1e-12))
+
     def is_stable(self) -> bool:
-        load = self.load.tolist()
-        return all(
-            load[i] < (self.speeds[i][-1] if i in self.speeds else 1) * (1 - 1e-12) for i in self.queues
-        )
+        return all(map(self.keeps_up, self.queues))
 
     def fold(self, jobs: np.ndarray | None = None, without: tuple[int, ...] = ()) -> Folded:
         """Return the network with another population, or without some stations."""

@@ -26,10 +26,6 @@ from pyline.solvers.analytic.rules import LARGEST_SCV, takes_turns
 LARGEST_PASSED_SCV = 1e4
 
 
-def is_correlated(law: Distribution) -> bool:
-    return isinstance(law, MAP) and not law.is_renewal
-
-
 def long_run_scv(law: Distribution) -> float:
     return law.idc if isinstance(law, MAP) else min(law.scv, LARGEST_SCV)
 
