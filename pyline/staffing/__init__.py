@@ -19,11 +19,12 @@ Every function that takes `**settings` accepts these:
 
 from pyline.staffing.demand import Demand
 from pyline.staffing.evaluation import evaluate, overall, trajectory
+from pyline.staffing.inputs.layout import Layout
+from pyline.staffing.inputs.reading import Reading, inspect, read_demand
 from pyline.staffing.output import write
 from pyline.staffing.planning import compare, plan, sweep
 from pyline.staffing.plans import read_plan
 from pyline.staffing.plots import plot
-from pyline.staffing.reading import read_demand
 from pyline.staffing.rosters import Roster, cover
 from pyline.staffing.sample import sample_demand
 from pyline.staffing.shift_types import Shift, read_shifts
@@ -31,11 +32,14 @@ from pyline.staffing.uncertainty import spread, spread_summary
 
 __all__ = [
     "Demand",
+    "Layout",
+    "Reading",
     "Roster",
     "Shift",
     "compare",
     "cover",
     "evaluate",
+    "inspect",
     "overall",
     "plan",
     "plot",

@@ -101,9 +101,13 @@ class Demand:
         return dataclasses.replace(whole, rate=function).by_interval(interval)
 
     def __repr__(self) -> str:
+        return f"<Demand: {self.description()}>"
+
+    def description(self) -> str:
+        """Say how many calls there are, and when."""
         ends = self.clock[0], self.clock[-1] + self.lengths[-1]
         span = " to ".join(stamps.label_text(time, self.calendar) for time in ends)
-        return f"<Demand: {self.calls.sum():,.0f} calls in {self.begins.sum():,} intervals, {span}>"
+        return f"{self.calls.sum():,.0f} calls in {self.begins.sum():,} intervals, {span}"
 
     def by_row(self, values: Any) -> Any:
         """Spread one value per staffing interval over its rows."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import os
 from dataclasses import dataclass
@@ -14,11 +15,14 @@ from pyline import checks
 from pyline.checks import Ints
 from pyline.errors import InputError
 from pyline.lazy import pd
-from pyline.staffing import sheets, stamps
+from pyline.staffing import stamps
 from pyline.staffing.demand import Demand, check_rows
-from pyline.staffing.sheets import Sheet
-from pyline.staffing.timeline import find_table, put_in_order, read_times, with_lengths
-from pyline.staffing.units import DAY, MINUTE, WEEK
+from pyline.staffing.inputs import cells, names
+from pyline.staffing.inputs.inference import Columns, NoTableError, read_table
+from pyline.staffing.inputs.layout import as_layout
+from pyline.staffing.inputs.sources import open_source
+from pyline.staffing.inputs.timeline import put_in_order, read_times
+from pyline.staffing.units import DAY, MINUTE, WEEK, counted
 
 JSON_FORMAT = "pyline-staffing"
 JSON_VERSION = 1
@@ -44,7 +48,7 @@ class Schedule:
 def read_plan(source: Any, **options: Any) -> pd.DataFrame:
     """Read a plan from CSV, TSV, xlsx or JSON into the columns start, agents, scheduled and minutes.
 
-    The options `dates`, `decimal`, `sheet` and `encoding` are those of `read_demand`.
+    The options are those of `read_demand` for a file's layout. The roles include agents and scheduled.
     """
     schedule = read_schedule(source, **options)
     starts = stamps.labels(schedule.clock, schedule.calendar)
@@ -52,28 +56,29 @@ def read_plan(source: Any, **options: Any) -> pd.DataFrame:
     return pd.DataFrame({"start": starts, **team, "minutes": schedule.lengths / MINUTE})
 
 
-def read_schedule(source: Any, dates: str | None = None, **options: Any) -> Schedule:
-    if isinstance(source, (str, os.PathLike)) and Path(source).suffix.lower() == ".json":
-        sheet = sheets.load(_json_rows(Path(source)))
-        sheet.name = str(source)
+def read_schedule(origin: Any, **options: Any) -> Schedule:
+    layout = as_layout(**options)
+    if isinstance(origin, (str, os.PathLike)) and Path(origin).suffix.lower() == ".json":
+        source = dataclasses.replace(open_source(_json_rows(Path(origin)), layout), name=str(origin))
     else:
-        sheet = sheets.load(source, **options)
-    table = find_table(sheet)
-    timeline, time_columns = read_times(table, dates and checks.choice("dates", dates, stamps.DATE_ORDERS))
-    column = _agents_column(table, time_columns)
-    agents = table.numbers([column])[0]
-    for index in np.flatnonzero((agents % 1 > 0) | (agents > MOST_AGENTS))[:1]:
-        raise InputError(
-            f"{table.where(index, column)} must be a whole number of agents, not {agents[index]:g}"
-        )
-    order, steady = put_in_order(with_lengths(table, timeline))
-    lengths = timeline.lengths[order]
-    lengths = np.where(lengths > 0, lengths, np.diff(steady).min(initial=DAY))
+        source = open_source(origin, layout)
+    if "results" in source.sheets and not layout.sheet:  # pyline's own workbook; further tables follow
+        source.unread |= {sheet: "not the plan" for sheet in source.sheets if sheet != "results"}
+        source.sheets = {"results": source.sheets["results"]}
+    table = read_table(source, layout, _find_plan)
+    timeline, steady, interval = put_in_order(table, read_times(table))
+    agents, scheduled = (
+        np.bincount(interval, sum(map(table.numbers, table.columns(role)), np.zeros(len(interval))))
+        for role in ("agents", "scheduled")
+    )
+    is_faulty = ((agents % 1 > 0) | (agents > MOST_AGENTS))[interval]
+    cells.refuse(table.columns("agents")[0], is_faulty, "must be a whole number of agents, not {}")
+    lengths = np.where(timeline.lengths > 0, timeline.lengths, np.diff(steady).min(initial=DAY))
     for index in np.flatnonzero(np.diff(steady) < lengths[:-1] - 1000)[:1]:
-        raise InputError(f"{timeline.where(order[index + 1])} starts before the interval above it ends")
-    scheduled = np.maximum(np.ceil(table.numbers([*table.find(["scheduled"]), column][:1])[0]), agents)
-    on_duty, on_roster = (team[order].astype(np.int64) for team in (agents, scheduled))
-    return Schedule(timeline.clock[order], lengths, on_duty, timeline.calendar, on_roster)
+        raise InputError(f"{timeline.where(index + 1)} starts before the interval above it ends")
+    table.finish(f"a plan of {counted(len(agents), 'interval')}", table.layout.map)
+    on_duty, on_roster = (team.astype(np.int64) for team in (agents, np.maximum(np.ceil(scheduled), agents)))
+    return Schedule(timeline.clock, lengths, on_duty, timeline.calendar, on_roster)
 
 
 def _json_rows(path: Path) -> pd.DataFrame:
@@ -93,18 +98,17 @@ def _json_rows(path: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, dtype=object)
 
 
-def _agents_column(table: Sheet, time_columns: set[int]) -> int:
-    exact = [column for column, name in enumerate(table.header) if sheets.words(name) == ["agents"]]
-    named = table.find(
-        ("agents", "staff", "servers", "duty", "positions", "beds", "required"), unless=["scheduled"]
-    )
-    unnamed = [column for column, name in enumerate(table.header) if not name and column not in time_columns]
-    columns = exact or named or unnamed
-    if len(columns) != 1:
-        raise InputError(
-            f"{table.name} needs one column named agents; it has {', '.join(map(repr, table.header))}"
-        )
-    return columns[0]
+def _find_plan(columns: Columns) -> None:
+    columns.shape = "long"
+    columns.map_lengths()
+    columns.settle("scheduled", [name for name in columns.free() if names.has(name, "scheduled")][:1])
+    free = columns.free(("number", "text"))
+    staff = [name for name in free if names.has(name, "agents staff servers duty positions beds required")]
+    unnamed = [name for name in free if name.startswith("column ")]
+    columns.settle("agents", columns.named("agents") or staff or unnamed)
+    if not columns.map["agents"]:
+        known = ", ".join(map(repr, columns.sample))
+        raise NoTableError(f"{columns.label} needs one column named agents; it has {known}")
 
 
 def lay_over(demand: Demand, plan: Any) -> tuple[Demand, Ints]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -11,7 +13,12 @@ from typing import Any
 from pyline import checks
 from pyline.errors import InputError
 from pyline.lazy import pd
-from pyline.staffing import sheets, stamps, units
+from pyline.staffing import stamps, units
+from pyline.staffing.inputs import cells, names
+from pyline.staffing.inputs.formats import decimal_mark
+from pyline.staffing.inputs.layout import Layout, as_layout
+from pyline.staffing.inputs.sources import Source, open_source
+from pyline.staffing.inputs.table import TOTAL, Table, stack_sheets
 
 _FIELDS = {
     word: field
@@ -117,45 +124,54 @@ def parse_shift(text: str) -> Shift:
 
 def read_shifts(source: Any, **options: Any) -> list[Shift]:
     """Read a table with the column length, and any of name, breaks, cost, earliest, latest and most."""
-    sheet = sheets.load(source, **options)
-    headers = [index for index, row in enumerate(sheet.rows[:30]) if "length" in map(_field_of, row.cells)]
-    if not headers:
-        raise InputError(f"{sheet.name} has no column named length")
-    table = sheet.under_header(headers[0])
-    columns = {_field_of(name): column for column, name in reversed(list(enumerate(table.header)))}
-    columns.pop("", None)
-    table.rows = [row for row in table.rows if row.cell(columns["length"]) or not row.is_total()]
-    if not table.rows:
-        raise InputError(f"{table.name} has a header but no shifts")
-    values: dict[str, list[Any]] = {field: table.column(column) for field, column in columns.items()}
-    values["length"] = [
-        f"{seconds}s" if seconds > 0 else "" for seconds in _lengths(table, columns["length"])
-    ]
-    for field in columns.keys() & {"cost", "most"}:
-        numbers = table.numbers([columns[field]], blank=[""])[0]
-        values[field] = ["" if pd.isna(number) else float(number) for number in numbers]
+    layout = as_layout(**options)
+    table = _shift_table(opened := open_source(source, layout), layout)
+    columns = {field: name for name in reversed(table.cells.columns) if (field := _field_of(name))}
+    has_total = [any(TOTAL.match(str(cell)) for cell in row) for row in table.cells.to_numpy()]
+    table.skip((table.cells[columns["length"]] == "").to_numpy() & has_total, "a total")
+    numbers = (
+        cell for field in ("cost", "length") if field in columns for cell in table.cells[columns[field]]
+    )
+    decimal = table.layout.decimal or decimal_mark(numbers, opened)
+    unit = names.unit(columns["length"]) or table.layout.time_unit
+
+    def read(field: str, cell: Any) -> Any:
+        if field == "length" and cell != "":  # a shift lasts hours, so 8:30 is hours and minutes
+            return f"{cells.seconds(cell, 'h' if ':' in str(cell) else unit, decimal)}s"
+        return cells.number(cell, decimal) if field in ("cost", "most") and cell != "" else cells.text(cell)
+
+    values = {
+        f: cells.convert(table.cells[n], functools.partial(read, f), object) for f, n in columns.items()
+    }
     shifts = []
-    for index in range(len(table.rows)):
+    for index, (sheet, row) in enumerate(table.cells.index):
         try:
-            fields = {field: cells[index] for field, cells in values.items() if cells[index] != ""}
+            fields = {field: column[index] for field, column in values.items() if column[index] != ""}
             if "cost" not in fields and any(cost != "" for cost in values.get("cost", ())):
                 raise InputError("this shift has no cost, though others have")
             shifts.append(Shift(fields.pop("length", ""), **fields))
         except InputError as error:
-            raise InputError(f"{table.where(index)}: {error}") from None
+            raise InputError(f"{sheet}, row {row}: {error}") from None
+    table.finish(
+        units.counted(len(shifts), "shift"), {field: [columns[field]] for field in reversed(columns)}
+    )
     return shifts
 
 
-def _lengths(table: sheets.Sheet, column: int) -> Any:
-    """A shift lasts hours, so here 8:30 is hours and minutes."""
-    for row in table.rows:
-        if row.cell(column).count(":") == 1:
-            row.cells[column] += ":00"
-    return table.durations(column)
+def _shift_table(source: Source, given: Layout) -> Table:
+    for sheet, grid in source.sheets.items():
+        for header, *titles in grid.head(30).itertuples():
+            if any(_field_of(str(title)) == "length" for title in titles):
+                source.unread |= {
+                    other: "not the first with shifts" for other in source.sheets if other != sheet
+                }
+                layout = dataclasses.replace(given, sheet=[sheet] if sheet else [], header=header)
+                return stack_sheets(source, layout)
+    raise InputError(f"{source.name} has no column named length")
 
 
 def _field_of(name: str) -> str:
-    fields = {_FIELDS.get(word) for word in sheets.words(name)}
+    fields = {_FIELDS.get(word) for word in names.words(name)}
     return next(
         (
             field

@@ -79,6 +79,10 @@ def duration_text(value: float) -> str:
     return f"{hours}h" * bool(hours) + f"{minutes}m" * bool(minutes)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"
+
+
 def share(name: str, value: Any) -> float:
     """Return "80%" or 0.8 as 0.8. A bare 1 or more is refused, as it may be meant in percent."""
     text = str(value).strip().lower()

@@ -1,0 +1,1 @@
+"""Reading users' files in two steps: `inference` completes a `Layout`, and the readers follow it."""
