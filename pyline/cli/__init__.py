@@ -6,6 +6,7 @@ Only the chosen one is imported, which keeps `pyline --help` instant.
 
 import argparse
 import importlib
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from pyline import __version__
 from pyline.errors import LineError
 
 COMMANDS = {
+    "inspect": "show how a file of calls would be read, and what is skipped",
     "staff": "plan the agents needed in each interval of a demand file",
     "evaluate": "find the service that a given plan achieves",
     "shifts": "cover a plan with shifts at least cost",
@@ -36,6 +38,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"pyline.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
+    reads, to_stderr = logging.getLogger("pyline.staffing"), logging.StreamHandler()
+    to_stderr.setFormatter(logging.Formatter("pyline: %(message)s"))
+    if words[:1] != ["inspect"]:  # each reader logs a line on how it read its file
+        reads.setLevel(logging.INFO)
+        reads.addHandler(to_stderr)
     try:
         arguments = parser.parse_args(words)
         return arguments.run(arguments) or 0
@@ -50,3 +57,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         if argv is None and words[:1] != ["run"]:  # a user's script may still have files to flush
             os._exit(130)  # without waiting on a factorisation or a JVM that runs on in another thread
         return 130
+    finally:
+        reads.removeHandler(to_stderr)
+        reads.setLevel(logging.NOTSET)

@@ -13,15 +13,25 @@ from pyline.lazy import pd
 from pyline.staffing.study import SETTINGS
 
 _SAMPLE_DAYS = 20
-_FILE_OPTIONS = {
-    "column": "the column of calls, where its name does not tell",
-    "layout": "long, wide or calls, where the contents do not tell",
-    "missing": "what a hole in the intervals is: error (default), zero or closed",
+FILE_OPTIONS = {
+    "map": "ROLE=COLUMN or ROLE=A+B, for date, time, end, answer, minutes, calls, handle, wait, outcome or queue",
+    "where": "COLUMN=VALUE,...: keep these rows",
+    "outcome": "VALUE=answered, VALUE=abandoned or VALUE=skip, for an outcome in a call log",
+    "unit": "COLUMN=UNIT, such as AHT=s",
+    "sheet": "a sheet of a workbook (default: all that hold the table)",
+    "header": "the number of the header's row, or 0 if there is none",
+    "column": "the column of calls; short for --map calls=COLUMN",
+    "layout": "long, wide or calls",
     "dates": "day-first or month-first, for dates such as 03/04/2024",
+    "date_format": "such as %%y%%m%%d; or 1900 or 1904 for a spreadsheet's serial numbers",
+    "time_format": "for times that are bare numbers: hours, hhmm, hhmmss, h.mm or days",
+    "timezone": "the service's time zone, such as Europe/Berlin",
+    "hours": "the opening hours, such as 07:00-24:00",
+    "missing": "what a hole in the intervals is: error (default), zero or closed",
+    "hidden": "keep or skip the rows that a workbook hides",
     "time_unit": "the unit of durations that the file gives as bare numbers, such as s",
     "decimal": "the decimal mark, for numbers such as 1.523",
-    "sheet": "the sheet of a workbook",
-    "encoding": "the encoding of a text file (default: UTF-8)",
+    "encoding": "the encoding of a text file (default: UTF-8, UTF-16 or Windows-1252)",
 }
 
 
@@ -63,10 +73,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     simulation.add_argument("--patience-law", help="likewise, for patience")
     simulation.add_argument("--replications", type=int, help="default: 200")
     simulation.add_argument("--seed", type=int, help="default: 1")
-    reading = parser.add_argument_group("reading files")
-    for name, summary in _FILE_OPTIONS.items():
-        reading.add_argument(f"--{name.replace('_', '-')}", help=summary)
+    add_file_options(parser)
     staffing_output.add_arguments(parser)
+
+
+def add_file_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading files", "`pyline inspect FILE` shows what is inferred.")
+    for name, summary in FILE_OPTIONS.items():
+        flag = f"--{name.replace('_', '-')}"
+        if name in ("map", "where", "outcome", "unit", "sheet", "header"):
+            kind = int if name == "header" else str
+            group.add_argument(flag, action="append", type=kind, help=f"{summary}; may be repeated")
+        else:
+            group.add_argument(flag, help=summary)
 
 
 def add_planning_arguments(parser: argparse.ArgumentParser) -> None:
@@ -99,7 +118,7 @@ def read_demand(arguments: argparse.Namespace, *, history: bool = False) -> staf
     if arguments.sample:
         several_days = history or arguments.days or arguments.average
         source = staffing.sample_demand(_SAMPLE_DAYS if several_days else None).to_frame()
-    choices = given(arguments, "interval", "days", "average", *_FILE_OPTIONS)
+    choices = given(arguments, "interval", "days", "average", *FILE_OPTIONS)
     if history and arguments.average == "day":  # the days are needed, and are averaged later
         del choices["average"]
     demand = staffing.read_demand(source, **choices)
@@ -109,4 +128,7 @@ def read_demand(arguments: argparse.Namespace, *, history: bool = False) -> staf
 
 
 def read_plan(arguments: argparse.Namespace, path: str) -> pd.DataFrame:
-    return staffing.read_plan(path, **given(arguments, "dates", "decimal", "encoding"))
+    """The options for reading describe the file of calls. A plan shares only its conventions, unless it is alone."""
+    is_alone = not arguments.sample and arguments.file in (None, path)
+    shared = "dates", "decimal", "encoding", "timezone", "hidden"
+    return staffing.read_plan(path, **given(arguments, *(FILE_OPTIONS if is_alone else shared)))

@@ -15,15 +15,6 @@ CALLS = [987, 1523, 0, 640]
 TIMES = ["09:00", "09:30", "10:00", "10:30"]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="calls.csv"):
-        (tmp_path / name).write_bytes(text.replace("|", "\n").encode())
-        return tmp_path / name
-
-    return save
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -62,11 +53,11 @@ def test_every_form_gives_the_clean_result(saved, text):
             "row 4: the intervals from 10:00 to 10:30 are missing",
         ),
         ("Time,Calls|09:00-10:00,5|09:30-10:30,2", "row 3 starts at 09:30, before"),
-        ("Time,Calls|03/04/2024 09:00,5|03/04/2024 09:30,2", "row 2: the date 03/04/2024 is ambiguous"),
-        ("Time,Calls|13/04/2024 09:00,5|04/13/2024 09:30,2", "row 3: the date 04/13/2024 is not day-first"),
+        ("Time,Calls|03/04/2024 09:00,5|03/04/2024 09:30,2", "row 2.*: the date 03/04/2024 is ambiguous"),
+        ("Time,Calls|13/04/2024 09:00,5|04/13/2024 09:30,2", "row 3.* day-first, not '04/13/2024'"),
         ("Time;Calls|09:00;1.523|09:30;987", "--decimal"),
         ("Time,Calls|09:00,1,523|09:30,987", "row 2 has more cells"),
-        ("Time,Sales,Support|09:00,1,2|09:30,3,4", "'Sales', 'Support'. Name one with --column"),
+        ("Time,Sales,Support|09:00,1,2|09:30,3,4", "'Sales', 'Support'.* --map calls=Sales"),
         ("Time|09:00|09:30|10:00", "no column of calls"),
         ("Time,Calls|45322.375,5|45322.396,2", "serial numbers"),
         ("Date,Time,Calls|453,09:00,5|453,09:30,2", "column 'Date' must be a date"),

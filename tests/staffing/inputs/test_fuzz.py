@@ -1,16 +1,18 @@
 """Whatever the input, each reader and parser gives a sound result or one of pyline's own errors."""
 
 import contextlib
+import datetime
 import io
 import json
 import math
+from itertools import product
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
 from pyline import staffing
-from pyline.errors import LineError
+from pyline.errors import InputError, LineError
 from pyline.staffing import units
 from pyline.staffing.shift_types import parse_shift
 from pyline.staffing.targets import parse_targets
@@ -99,6 +101,59 @@ def test_the_demand_reader(folder, content, layout, missing, average):
         assert len(demand.starts()) == demand.begins.sum()
 
 
+@st.composite
+def exports(draw):
+    """A file in one of many forms, perhaps spoilt, and the calls that were written into it."""
+    shape = draw(st.sampled_from(["long", "queues", "wide", "across", "log"]))
+    day_form = draw(st.sampled_from(["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d %b %Y", "%a", "%Y%m%d"]))
+    time_form = draw(st.sampled_from(["%H:%M", "%I:%M %p", "%I:%M", "%H%M", "%H.%M", "%H:%M:%S"]))
+    first = datetime.datetime(2024, 1, draw(st.integers(10, 14)), draw(st.integers(0, 19)))
+    days = [f"{first + datetime.timedelta(day):{day_form}}" for day in range(draw(st.integers(1, 3)))]
+    times = [f"{first + datetime.timedelta(hours=n):{time_form}}" for n in range(draw(st.integers(2, 4)))]
+    counts = {key: draw(st.integers(0, 3 if shape == "log" else 3000)) for key in product(days, times)}
+    separator, grouping = draw(st.sampled_from([(",", ""), (";", ""), (";", "."), ("\t", ","), ("\t", " ")]))
+    shown = {key: f"{count:,}".replace(",", grouping) for key, count in counts.items()}
+    note = st.sampled_from(["", "", "ok", "Total Care", "average day", '"open', '5"', "closed"])
+    header, *rows = {
+        "long": lambda: [
+            ["Date", "Time", "Calls", "Note"],
+            *([*key, shown[key], draw(note)] for key in shown),
+        ],
+        "queues": lambda: [
+            ["Queue", "Date", "Time", "Offered", "Offered load"],
+            *([*row, "7"] for key in shown for row in (["Total Care", *key, shown[key]], ["B", *key, "0"])),
+        ],
+        "wide": lambda: [["Time", *days], *([time, *(shown[day, time] for day in days)] for time in times)],
+        "across": lambda: [["Date", *times], *([day, *(shown[day, time] for time in times)] for day in days)],
+        "log": lambda: [
+            ["Date", "Time", "Outcome", "Note"],
+            *([*key, "Answered", draw(note)] for key, count in counts.items() for _ in range(count)),
+        ],
+    }[shape]()
+    if shape == "wide":
+        header[-1] = draw(st.sampled_from(["{}", "{}", "{} (est.)", "{}?", "Holiday"])).format(header[-1])
+    rows = draw(st.permutations(rows))
+    for extra in draw(st.lists(st.sampled_from([[], header, ["Total", "", "99"], ["Page 2"]]), max_size=2)):
+        rows.insert(draw(st.integers(0, len(rows))), extra)
+    title = draw(st.sampled_from([[], [["Calls report"], []], [["Run", "2024-02-01 08:15"]]]))
+    return "\n".join(map(separator.join, [*title, header, *rows])), sum(counts.values())
+
+
+@settings(max_examples=300)
+@given(exports(), st.sampled_from(["error", "zero", "closed"]))
+def test_whatever_is_accepted_conserves_the_calls(folder, export, missing):
+    text, calls = export
+    (folder / "calls.csv").write_text(text)
+    try:
+        reading = staffing.inspect(folder / "calls.csv", missing=missing)
+    except InputError:
+        event("refused")
+        return
+    assert reading.demand.calls.sum() == calls
+    again = staffing.inspect(folder / "calls.csv", layout=reading.layout)
+    assert (again.layout, again.summary) == (reading.layout, reading.summary)
+
+
 @settings(max_examples=150)
 @given(FILES)
 def test_the_plan_and_shift_readers(folder, content):
@@ -130,15 +185,15 @@ def test_json_plans(folder, rows):
 
 
 @pytest.fixture(scope="module")
-def workbook():
+def intact():
     stream = io.BytesIO()
     staffing.Demand.from_counts([3, 4], "1h").to_frame().to_excel(stream, index=False)
     return stream.getvalue()
 
 
 @given(st.integers(0, 10**6), st.binary(min_size=1, max_size=4))
-def test_damaged_workbooks(folder, workbook, position, damage):
-    position %= len(workbook)
-    (folder / "calls.xlsx").write_bytes(workbook[:position] + damage + workbook[position + len(damage) :])
+def test_damaged_workbooks(folder, intact, position, damage):
+    position %= len(intact)
+    (folder / "calls.xlsx").write_bytes(intact[:position] + damage + intact[position + len(damage) :])
     with contextlib.suppress(LineError):
         assert staffing.read_demand(folder / "calls.xlsx").calls.tolist() == [3, 4]
