@@ -50,9 +50,13 @@ def read_stamp(cell: Any, date_format: str | None = None) -> Stamp | None:
     """Split text or a typed cell into day and time. Return None if it holds neither."""
     if isinstance(cell, datetime.timedelta):
         return Stamp("", _nanoseconds(cell)) if 0 <= cell.days < 1000 else None
+    cell = f"{cell:.15g}" if isinstance(cell, float) else cell
+    if date_format and re.search("%[HI]", date_format):  # the format of the whole cell
+        with contextlib.suppress(ValueError, TypeError):
+            cell = datetime.datetime.strptime(cell, date_format).isoformat()
     if isinstance(cell, datetime.datetime):
         cell = cell.isoformat().removesuffix("T00:00:00")
-    text = f"{cell:.15g}" if isinstance(cell, float) else " ".join(cell.lower().split())
+    text = " ".join(cell.lower().split())
     if len(text) > 80:
         return None
     if not (match := _STAMP.fullmatch(text)):

@@ -256,7 +256,7 @@ def _counts(columns: Columns) -> list[str]:
         name for name in columns.free(["number"]) if names.mentions(name, "calls") and not _is_known(name)
     ]
     sums = ["+".join([name, *abandoned[:1]]) for name in answered]
-    return partial + sums or columns.named("calls", ["text"])
+    return [name for name in partial if name not in answered] + sums or columns.named("calls", ["text"])
 
 
 def _is_known(name: str) -> bool:

@@ -81,6 +81,9 @@ class Layout:
             name.lower(): checks.choice(f"outcome {name!r}", kind, ("answered", "abandoned", "skip"))
             for name, (*_, kind) in _pairs("outcome", self.outcome).items()
         }
+        for name, unit in self.unit.items():
+            known = (*units.UNIT_SECONDS, "h:mm", "m:ss")
+            checks.choice(f"the unit of {name!r}", unit.lstrip("0123456789 "), known)
         codes = re.findall("%(.?)", self.date_format or "")
         if len(set(codes) & set("aAbBdfHIjmMpSyYz")) < len(codes):
             raise InputError(f"date_format must be like %d.%m.%Y, each code once, not {self.date_format!r}")

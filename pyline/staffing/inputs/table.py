@@ -238,4 +238,6 @@ def _melt(table: Table) -> None:
     table.cells = table.cells.drop(columns=days).loc[calls.index.droplevel(2)].set_axis(calls.index)
     role = "date" if table.columns("time") or table.columns("end") else "time"
     table.headings = {"calls": calls, role: headings}
-    table.skip(calls.isin(["", "-"]).to_numpy(), "empty")
+    is_day_of_sheet = (calls != "").groupby(level=[0, 2]).transform("any") | (len(table.layout.sheet) < 2)
+    table.cells = table.cells[is_day_of_sheet.to_numpy()]
+    table.skip(table.columns("calls")[0].isin(["", "-"]).to_numpy(), "empty")

@@ -74,14 +74,6 @@ def _stamp(cell: Any, layout: Layout, is_date: bool) -> stamps.Stamp:
 def _read_clock(columns: list[pd.Series], layout: Layout) -> Timeline:
     """Read a column of times. Their days are in the column before it, if there is one."""
     column = dated = columns[-1]
-    if "%M" in (layout.date_format or ""):  # the format of the whole cell
-        typed = pd.to_datetime(
-            column.map(cells.text),
-            format=layout.date_format,
-            errors="coerce",
-            utc="%z" in str(layout.date_format),
-        )
-        column = column.mask(typed.notna(), typed.astype(object))
     days, times, lengths, offsets = cells.convert(column, lambda cell: _stamp(cell, layout, False), object).T
     if len(columns) > 1:
         days = cells.convert(dated := columns[0], lambda cell: _stamp(cell, layout, True).day, object)

@@ -105,6 +105,11 @@ def test_a_log_counts_arrivals_and_only_the_time_of_agents(read, header, cells):
     assert demand.log.handle_times.tolist() == [240] * 4
 
 
+def test_four_minutes_written_without_seconds_are_not_four_seconds(read):
+    with pytest.raises(InputError, match="may be mm:ss or hh:mm"):
+        staffing.plan(read("Time,Calls,AHT|09:00,5,00:04|10:00,5,00:04"), target="80%/20s")
+
+
 def test_queues_are_chosen_or_added_up_with_their_handle_times(read):
     text = "Time,Skill,Calls,AHT|09:00,Sales,10,2:00|09:00,Care,30,6:00|09:30,Sales,5,3:00|09:30,Care,0,"
     both, sales = read(text), read(text, where={"queue": "sales"})
