@@ -14,7 +14,7 @@ from pyline.staffing.study import SETTINGS
 
 _SAMPLE_DAYS = 20
 FILE_OPTIONS = {
-    "map": "ROLE=COLUMN or ROLE=A+B, for date, time, end, answer, minutes, calls, handle, wait, outcome or queue",
+    "map": "ROLE=COLUMN or ROLE=A+B: date, time, end, answer, minutes, calls, handle, wait, outcome, queue",
     "where": "COLUMN=VALUE,...: keep these rows",
     "outcome": "VALUE=answered, VALUE=abandoned or VALUE=skip, for an outcome in a call log",
     "unit": "COLUMN=UNIT, such as AHT=s",
@@ -128,7 +128,7 @@ def read_demand(arguments: argparse.Namespace, *, history: bool = False) -> staf
 
 
 def read_plan(arguments: argparse.Namespace, path: str) -> pd.DataFrame:
-    """The options for reading describe the file of calls. A plan shares only its conventions, unless it is alone."""
+    """The reading options describe the file of calls, if there is one. A plan shares its conventions."""
     is_alone = not arguments.sample and arguments.file in (None, path)
     shared = "dates", "decimal", "encoding", "timezone", "hidden"
     return staffing.read_plan(path, **given(arguments, *(FILE_OPTIONS if is_alone else shared)))

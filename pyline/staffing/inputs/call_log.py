@@ -86,7 +86,7 @@ def _estimates(table: Table, timeline: Timeline) -> CallLog:
         return until("end") - (until("answer") if table.columns("answer") else total("wait"))
 
     times = table.optional("handle" if table.columns("handle") else "end", handle_times)
-    times = [] if times is None else times[(times > 0) & ~abandoned]
+    times = np.zeros(0) if times is None else times[(times > 0) & ~abandoned]
     waited = table.optional("wait" if table.columns("wait") else "answer", waits)
     gave_up = 0 if waited is None else (abandoned & (waited > 0)).sum()
     log = CallLog(times if len(times) else None, float(np.nansum(waited) / gave_up) if gave_up else None)

@@ -31,7 +31,7 @@ class NoTableError(InputError):
 
 
 def read_table(source: Source, given: Layout, find_values: Callable[[Columns], None]) -> Table:
-    """Return the rows of data, with their complete layout. `find_values` maps the columns beside the times."""
+    """Return the rows of data and their layout. `find_values` maps the columns beside the times."""
     table = stack_sheets(source, _with_columns(source, given, find_values))
     select_rows(table)
     table.layout = formats.with_formats(table, source)
@@ -65,10 +65,9 @@ def _with_columns(source: Source, given: Layout, find_values: Callable[[Columns]
             raise InputError(
                 f"{other.label} has other columns than {first.label}. Choose sheets with --sheet"
             )
-    parts = {"shape": first.shape, "map": {role: first.map.get(role, ()) for role in ROLES}}
-    sheets = [sheet for sheet in found if sheet]
+    roles, sheets = {role: first.map.get(role, ()) for role in ROLES}, [sheet for sheet in found if sheet]
     return dataclasses.replace(
-        given, sheet=sheets, header=headers, where=first.where, unit=first.unit, **parts
+        given, shape=first.shape, sheet=sheets, header=headers, map=roles, where=first.where, unit=first.unit
     )
 
 
@@ -86,9 +85,9 @@ def _header(grid: pd.DataFrame, layout: Layout) -> int:
     rows = grid.to_numpy()[:_SAMPLE, :_SAMPLE]
     kinds = np.array([[_kind(cell, layout) for cell in row] for row in rows])
     times = np.isin(kinds, _TIMED).sum(axis=1)
-    if times.any() and times[last := np.flatnonzero(times)[-1]] >= 3 and last < len(rows) - 1:
-        if not times[:last].max(initial=0) >= 3 or (rows[last] == rows[times.argmax()]).all():
-            return grid.index[times.argmax()]  # a column for each time of day
+    across, last = times.argmax(), np.flatnonzero(times).max(initial=0)
+    if times[across] >= 3 and last < len(rows) - 1 and (rows[last] == rows[across]).all():
+        return grid.index[across]  # a column for each time of day
     roles = ("time", "date", "end")
     named = np.array([[any(names.rank(str(c), r) is not None for r in roles) for c in row] for row in rows])
     is_time = np.isin(kinds, (*_TIMED, "day"))
@@ -150,8 +149,8 @@ class Columns:
         """Give a role that the user left open to its one candidate, if it has any."""
         if role not in self.map and len(candidates) > 1:
             raise InputError(
-                f"{self.label} has several columns that may hold the {role}: {', '.join(map(repr, candidates))}. "
-                f"Name one, as in {option('map', f'{role}={candidates[0]}')}"
+                f"{self.label} has several columns that may hold the {role}: "
+                f"{', '.join(map(repr, candidates))}. Name one, as in {option('map', f'{role}={candidates[0]}')}"
             )
         self.map.setdefault(role, self._resolve(candidates))
 
@@ -200,7 +199,7 @@ class Columns:
 
     def _is_date(self, name: str) -> bool:
         """Whether a column is named as dates, and does not hold serial numbers with times of day."""
-        has_fractions = any(0 < min(cells.as_numbers(c).values(), default=0) % 1 for c in self.sample[name])
+        has_fractions = any(min(cells.as_numbers(c).values(), default=0) % 1 > 0 for c in self.sample[name])
         return names.rank(name, "date") == 0 and not has_fractions
 
     def times(self, name: str) -> Any:
@@ -294,8 +293,8 @@ def _find_wide(columns: Columns, headings: list[str]) -> None:
         is_summary = TOTAL.match(name) or names.has(name, "total sum average avg mean min week month year")
         if name not in headings and not (is_summary or _is_known(name)):
             raise InputError(
-                f"{columns.label}: column {name!r} holds numbers, but its name is not a day or a time. Rename it "
-                f"as the others, or list those to read, as in {option('map', 'calls=' + '+'.join(headings[:2]))}"
+                f"{columns.label}: column {name!r} holds numbers, but its name is not a day or a time. "
+                f"Rename it, or list those to read, as in {option('map', 'calls=' + '+'.join(headings[:2]))}"
             )
     columns.map["calls"] = tuple(headings)
 

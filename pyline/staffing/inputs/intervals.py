@@ -15,14 +15,15 @@ from pyline.staffing.inputs import cells, names
 from pyline.staffing.inputs.formats import DAILY
 from pyline.staffing.inputs.table import Table
 from pyline.staffing.inputs.timeline import find_gaps, put_in_order, read_times, usual_step
+from pyline.staffing.units import DAY
 
 
 def read_intervals(table: Table, default_length: int | None) -> Demand:
     timeline, steady, interval = put_in_order(table, read_times(table))
     step = usual_step(steady) or default_length or 0
-    if not timeline.lengths.any() and timeline.calendar != "time" and not (timeline.clock % units.DAY).any():
-        if not 0 < step < units.DAY:
-            raise InputError(f"{table.name} has {DAILY}")
+    is_daily = timeline.calendar != "time" and not (timeline.lengths.any() or (timeline.clock % DAY).any())
+    if is_daily and not 0 < step < DAY:
+        raise InputError(f"{table.name} has {DAILY}")
     clock = timeline.clock
     lengths = timeline.lengths = np.where(timeline.lengths > 0, timeline.lengths, step)
     if not lengths.all():
@@ -39,7 +40,7 @@ def read_intervals(table: Table, default_length: int | None) -> Demand:
     calls = np.nansum(counts, axis=0)
     closed = np.bincount(interval, ~np.isnan(counts).all(axis=0)) == 0
     demand = Demand(
-        clock, lengths, np.bincount(interval, calls), opens | holes, lengths > 0, closed,
+        clock, lengths, np.bincount(interval, calls).astype(float), opens | holes, lengths > 0, closed,
         table.optional("handle", lambda: _handle_times(table, calls, interval)), timeline.calendar,
         stated_closed=closed,
     )  # fmt: skip
@@ -73,10 +74,11 @@ def _handle_times(table: Table, calls: Floats, interval: Ints) -> Floats | None:
     weights = np.where(np.bincount(interval, calls)[interval] > 0, calls, times > 0)
     totals = np.bincount(interval, weights)
     known = np.flatnonzero(totals)
-    means = np.bincount(interval, times * (weights / np.where(totals, totals, 1)[interval]))[known]
-    return (
-        means[np.maximum(np.searchsorted(known, range(len(totals)), "right") - 1, 0)] if len(known) else None
+    latest = (
+        known[np.maximum(np.searchsorted(known, range(len(totals)), "right") - 1, 0)] if len(known) else None
     )
+    means: Any = np.bincount(interval, times * (weights / np.where(totals, totals, 1)[interval]))
+    return None if latest is None else means[latest]
 
 
 def _filled(demand: Demand, holes: Ints, opens: Flags) -> Demand:

@@ -21,12 +21,12 @@ _PHRASES = {
 }
 _ANY_ROLE = {*UNIT_SECONDS, "call", "of", "the", "in", "at", "per", "no", "n", "num", "number", "interval"}
 _WHEN = "date time datetime timestamp stamp period local utc"
-_STARTS = "start started starting begin beginning from arrival arrived entry entered offered received queued admitted"
+_STARTS = "start started starting begin beginning from arrival arrived entry entered offered received queued"
 _SPAN = "time duration avg average mean total"
 # For each role, its key words from the most telling down, and the other words that its name may have.
 _ROLES = {
     "time": (
-        (_STARTS, "time timestamp datetime interval period slot hour zeit uhrzeit", "date"),
+        (f"{_STARTS} admitted", "time timestamp datetime interval period slot hour zeit uhrzeit", "date"),
         f"{_WHEN} half vru",
     ),
     "date": (("date datum", "day weekday"), _STARTS),
@@ -59,10 +59,10 @@ _ROLES = {
 }
 # Words of columns that hold neither the calls offered, nor their mean handle time, nor their start.
 _OTHER = (
-    "id percent pct max maximum longest minimum shortest cumulative cum running ytd load erlangs rate ratio sl "
-    "sla level asa speed occupancy outbound outgoing out transfer transferred transfers agents staff scheduled "
-    "ring ringing alert ivr code end ending exit answer answered handled abandon abandoned abandons aban lost "
-    "missed talk hold wrap wait waiting duration length target goal"
+    "id percent pct max maximum longest minimum shortest cumulative cum running ytd load erlangs rate "
+    "ratio sl sla level asa speed occupancy outbound outgoing out transfer transferred transfers agents "
+    "staff scheduled ring ringing alert ivr code end ending exit answer answered handled abandon abandoned "
+    "abandons aban lost missed talk hold wrap wait waiting duration length target goal"
 )
 
 

@@ -21,7 +21,7 @@ from pyline.staffing.inputs.table import Skipped, Table
 
 @dataclass(frozen=True)
 class Reading:
-    """How a file was read: its `demand`, its complete `layout`, what was `skipped`, and a one-line `summary`."""
+    """How a file was read: its `demand`, whole `layout`, what was `skipped`, and a one-line `summary`."""
 
     demand: Demand
     layout: Layout
@@ -77,5 +77,5 @@ def _content(table: Table, demand: Demand) -> str:
         text += f", mean handle time {units.duration_text(round(mean, 1))}"
     for column in table.columns("queue"):
         if len(queues := column.unique()) > 1:
-            text += f", adding up {', '.join(map(cells.shown, queues)) if len(queues) < 6 else len(queues)} queues"
+            text += f", adding up {len(queues)} queues ({', '.join(map(cells.shown, queues[:5]))})"
     return text

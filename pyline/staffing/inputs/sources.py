@@ -95,7 +95,7 @@ def _cell(value: Any) -> Any:
         return datetime.datetime.combine(datetime.date.min, value, None) - datetime.datetime.min
     if isinstance(value, (datetime.datetime, datetime.timedelta)):
         return value
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(value) < 1e300
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool) and -1e300 < value < 1e300
     return float(value) if is_number else str(value).strip()
 
 

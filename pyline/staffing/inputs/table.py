@@ -33,10 +33,10 @@ class Skipped(NamedTuple):
     sheet: str = ""
 
     def __str__(self) -> str:
-        items = ", ".join(map(repr, self.items[:30])) + f" and {len(self.items) - 30:,} more" * (
-            len(self.items) > 30
-        )
-        return f"{self.sheet}{', ' * bool(self.sheet)}{self.kind}{'s' * (len(self.items) > 1)} {items}: {self.reason}"
+        items = ", ".join(map(repr, self.items[:30]))
+        items += f" and {len(self.items) - 30:,} more" * (len(self.items) > 30)
+        text = f"{self.kind}{'s' * (len(self.items) > 1)} {items}: {self.reason}"
+        return f"{self.sheet}, {text}" if self.sheet else text
 
 
 @dataclass
@@ -148,7 +148,7 @@ def stack_sheets(source: Source, layout: Layout) -> Table:
             for name in body.columns[width : width + 1] if source.separator == "," else ():
                 for row in body.index[body[name].str.isdigit().astype(bool)][:1]:
                     raise InputError(
-                        f"{label}, row {row} has more cells than the header. A number with a comma needs quotes"
+                        f"{label}, row {row} has more cells than the header. Quote numbers with commas"
                     )
         reasons = {
             "above the header": grid.index[grid.index < header],
@@ -218,7 +218,7 @@ def _skip_remarks(table: Table) -> None:
         reasons = reasons[reasons != reason]
 
 
-def _is_sum(table: Table, index: int, is_data: Any) -> bool:
+def _is_sum(table: Table, index: Any, is_data: Any) -> bool:
     """Whether the first cell in a row that is not empty is the sum of its column."""
     column = table.cells.iloc[:, (table.cells.iloc[index] != "").argmax()]
     values = cells.convert(

@@ -179,16 +179,17 @@ def _clock_change(table: Table, timeline: Timeline, clock: int) -> int:
 
 
 def put_in_order(table: Table, timeline: Timeline) -> tuple[Timeline, Ints, Ints]:
-    """Return the intervals in true order, their starts on a clock that is never put back, and each row's one."""
+    """Return the intervals in order, their starts on a clock never put back, and the interval of each row."""
     queues = [pd.factorize(cells.convert(column, cells.lower))[0] for column in table.columns("queue")]
     order = np.lexsort((-timeline.offsets, timeline.clock, *queues))
     clock = timeline.clock[order]
     repeats = np.append(False, ~np.diff([clock, *(queue[order] for queue in queues)]).any(axis=0))
     for index in np.flatnonzero(repeats):
         if repeats[index - 1] or _clock_change(table, timeline, clock[index]) >= 0:
+            pair = order[index - 1 : index + 1]
             raise InputError(
-                f"{timeline.where(order[index])} repeats the interval at {timeline.label(clock[index])}, which "
-                f"is also at {timeline.where(order[index - 1])}{_repeat_hint(table, order[index - 1 : index + 1])}"
+                f"{timeline.where(pair[1])} repeats the interval at {timeline.label(clock[index])}, "
+                f"which is also at {timeline.where(pair[0])}{_repeat_hint(table, pair)}"
             )
     hours = np.unique(clock[repeats] // HOUR * HOUR)
     table.notes += [

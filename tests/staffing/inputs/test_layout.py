@@ -11,8 +11,9 @@ from pyline.cli import main
 from pyline.errors import InputError
 
 REPORT = (
-    "March report||Day,Slot,Type,Good,Bad,Secs,Note|24/01/02,0600,sales,1,1,100,|24/01/02,0700,sales,4,1,200,|"
-    "24/01/02,0700,care,9,9,900,|24/01/02,0800,sales,6,2,300,late|Total,,,20,13,,|Made by the phone system"
+    "March report||Day,Slot,Type,Good,Bad,Secs,Note|24/01/02,0600,sales,1,1,100,|"
+    "24/01/02,0700,sales,4,1,200,|24/01/02,0700,care,9,9,900,|24/01/02,0800,sales,6,2,300,late|"
+    "Total,,,20,13,,|Made by the phone system"
 )
 OPTIONS = (
     "--map calls=Good+Bad --map handle=Secs --where type=sales --date-format %y/%m/%d --hours 07:00-24:00"
