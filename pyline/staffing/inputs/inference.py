@@ -150,7 +150,7 @@ class Columns:
         if role not in self.map and len(candidates) > 1:
             raise InputError(
                 f"{self.label} has several columns that may hold the {role}: "
-                f"{', '.join(map(repr, candidates))}. Name one, as in {option('map', f'{role}={candidates[0]}')}"
+                f"{', '.join(map(repr, candidates))}. Give one: {option('map', f'{role}={candidates[0]}')}"
             )
         self.map.setdefault(role, self._resolve(candidates))
 

@@ -77,7 +77,7 @@ def _handle_times(table: Table, calls: Floats, interval: Ints) -> Floats | None:
     latest = (
         known[np.maximum(np.searchsorted(known, range(len(totals)), "right") - 1, 0)] if len(known) else None
     )
-    means: Any = np.bincount(interval, times * (weights / np.where(totals, totals, 1)[interval]))
+    means = np.bincount(interval, times * (weights / np.where(totals, totals, 1)[interval])).astype(float)
     return None if latest is None else means[latest]
 
 

@@ -6,7 +6,6 @@ import csv
 import datetime
 import io
 import itertools
-import numbers
 import os
 import re
 import warnings
@@ -32,7 +31,7 @@ MOST_BYTES = 500_000_000
 MOST_CELLS = 200_000_000
 UNCALCULATED = "a formula that was never calculated"
 # Among all encodings, a short Western file is often taken for Thai or Cyrillic.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 # What zipfile, the XML parser and openpyxl raise for a damaged workbook.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, OSError)
 _BAD_CONTENT = (RuntimeError, SyntaxError, TypeError, ValueError)
@@ -95,8 +94,8 @@ def _cell(value: Any) -> Any:
         return datetime.datetime.combine(datetime.date.min, value, None) - datetime.datetime.min
     if isinstance(value, (datetime.datetime, datetime.timedelta)):
         return value
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool) and -1e300 < value < 1e300
-    return float(value) if is_number else str(value).strip()
+    is_number = isinstance(value, (int, float, np.integer, np.floating)) and not isinstance(value, bool)
+    return float(value) if is_number and abs(value) < 10**300 else str(value).strip()
 
 
 def _read_text(source: Source, path: Path, layout: Layout) -> None:
