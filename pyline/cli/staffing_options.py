@@ -94,6 +94,9 @@ def add_planning_arguments(parser: argparse.ArgumentParser) -> None:
         "--method", help="exact (default), simulation, erlang-b, erlang-c, erlang-a, mol or sqrt"
     )
     group.add_argument("--min-agents", type=int, help="the fewest agents in an open interval")
+    group.add_argument(
+        "--overtime-rate", type=float, help="the cost of an hour of overtime in planned hours (default: 1.5)"
+    )
     group.add_argument("--risk", help="the share of days on which the plan may miss, such as 10%%")
     group.add_argument(
         "--forecast-error", help="the volume's coefficient of variation (default: the file's days)"

@@ -8,6 +8,7 @@ Every function that takes `**settings` accepts these:
     lines          the most calls present, in service or waiting
     waiting_room   the most calls waiting; 0 gives the loss system
     end_of_shift   "preemptive" (a leaving agent hands the call back) or "exhaustive" (finishes it)
+    overtime_rate  what an hour of overtime costs a plan, in planned hours; 1.5 by default
     start          "empty", "steady", "periodic", or "auto" for whichever fits the hours
     shrinkage      the share of scheduled time that is not spent on duty
     min_agents     the fewest agents that a plan puts in an open interval

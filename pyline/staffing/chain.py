@@ -10,6 +10,8 @@ import numpy as np
 from pyline.checks import Floats, Ints
 from pyline.errors import LimitError, ToleranceError, UnstableError
 from pyline.sim.replications import checkpoint
+from pyline.staffing import overtime
+from pyline.staffing.backlog import Backlog
 from pyline.staffing.deadlines import gauss_rules
 from pyline.staffing.periods import Model, solve_period
 from pyline.staffing.regimes import (
@@ -36,6 +38,7 @@ EMPTY = Band(0, np.ones(1))
 _NO_STATE = Band(0, np.zeros(0))
 _NO_COHORT = Cohort(0, np.zeros(0), np.zeros(0))
 _NO_THRESHOLD = -1.0
+_LONG_BACKLOG = 24  # periods; a shorter one is quicker to follow than to look up
 
 
 class Outcome(NamedTuple):
@@ -75,9 +78,13 @@ class Chain:
         )
         steps = first_steps, stretch.step_edges, stretch.arrival_rates
         self._model = Model(self._timetable, *steps, gauss_rules(), study.tolerance)
+        self._handle_times_left = overtime.handle_times_left(self._timetable)
+        self._backlog: Backlog | None = None
+        calls_per_period = float(self.agents @ self._calls_per_agent) / len(self._interval_of)
+        self._long_queue = _LONG_BACKLOG * calls_per_period if study.patience is None else math.inf
 
     def staff(self, interval: int, agents: int) -> None:
-        self.agents[interval] = agents
+        self.agents[interval], self._backlog = agents, None
         self._timetable.agents[self._first_periods[interval] : self._first_periods[interval + 1]] = agents
 
     def first_state(self, guess: Band = EMPTY) -> Band:
@@ -154,6 +161,16 @@ class Chain:
         reach = cycles * len(self.agents) + self._interval_of[period] - interval
         return Outcome(end, measures, max(reach, self._deadline_reach), sums[DROPPED])
 
+    def overtime(self, interval: int, state: Band) -> float:
+        """Return the mean seconds that an interval's agents work after it, from the state at its end."""
+        team, following = int(self.agents[interval]), (interval + 1) % len(self.agents)
+        if following == 0 and self.stretch.closes:
+            return overtime.work_left(state, team, self.stretch.service_rates[-1], self.study.abandon_rate)
+        if not self._timetable.exhaustive or self.agents[following] >= team:
+            return 0.0
+        calls = overtime.calls_taken_along(state, team, self.agents[following])
+        return calls * self._handle_times_left[self._first_periods[following]]
+
     def _run(self, interval: int, state: Band, threshold: float, follow: bool) -> tuple[Band, Cohort, Floats]:
         checkpoint()
         cohort, totals = _NO_COHORT, np.zeros(TOTALS)
@@ -169,6 +186,11 @@ class Chain:
     def _follow(self, period: int, cohort: Cohort, totals: Floats) -> int:
         """Follow the calls still waiting after `period` to their end, and return the period of that."""
         timetable = self._timetable
+        if len(cohort.calls) and self._is_long_backlog(period, cohort):
+            self._backlog = self._backlog or Backlog(timetable)
+            wait, period = self._backlog.wait_of(period + 1, cohort)
+            totals[WAIT] += wait
+            return period
         while len(cohort.calls):
             is_last = not timetable.periodic and period >= len(timetable.agents) - 1
             if (is_last and timetable.agents[-1] == 0) or not (
@@ -181,6 +203,13 @@ class Chain:
             checkpoint()
             cohort = solve_period(self._model, period, _NO_STATE, cohort, _NO_THRESHOLD, False, totals)[1]
         return period
+
+    def _is_long_backlog(self, period: int, cohort: Cohort) -> bool:
+        """Whether these calls will wait for many periods, and be answered in the end."""
+        agents = self._timetable.agents
+        if cohort.first + len(cohort.calls) - agents[period] <= self._long_queue:
+            return False
+        return bool(agents.any() if self._timetable.periodic else agents[-1] > 0 and period + 1 < len(agents))
 
 
 def _share(part: float, whole: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.jit import cold, jitable
-from pyline.staffing.regimes import Band, Regime, add_scaled, death_rate, significant
+from pyline.staffing.regimes import Band, Regime, add_scaled, death_rate, drains, joiners, significant
 from pyline.staffing.series import power_series
 from pyline.staffing.timetable import Timetable, end_of, places_gained, regime_of
 from pyline.staffing.transient import FINAL, OLD, edge_of, sum_series
@@ -131,6 +131,19 @@ def _sees_a_change(timetable: Timetable, calls: Calls) -> bool:
     return False
 
 
+@jitable
+def _is_never_late(timetable: Timetable, calls: Calls, time_in: Band, negligible: float) -> bool:
+    """Whether the answers between the last arrival and the first deadline are all but sure to be enough."""
+    time, deadline, answers = calls.start + calls.length, calls.start + calls.threshold, 0.0
+    if timetable.abandon_rate > 0 or deadline <= time:
+        return False
+    for period in range(calls.period, calls.deadline_period + 1):
+        regime, end = regime_of(timetable, period), min(end_of(timetable, period), deadline)
+        answers, time = answers + death_rate(regime, regime.agents) * max(end - time, 0), max(end, time)
+    waiting = joiners(regime_of(timetable, calls.period), calls.rate, time_in)
+    return drains(Regime(1, answers, 0.0, timetable.lines, timetable.tiny), waiting, 1.0, negligible)
+
+
 @cold
 def _window(timetable: Timetable, calls: Calls, state: Band) -> tuple[int, int, float]:
     """Return the lowest and the highest state that matter to the calls, and the highest rate of leaving."""
@@ -157,6 +170,11 @@ def answered_in_time(
     regime, arrivals = regime_of(timetable, calls.period), calls.rate * calls.length
     tolerance = min(negligible / arrivals, 1e-3)
     tiny = tolerance / 100
+    if _is_never_late(timetable, calls, time_in, negligible):
+        admitted = 0.0
+        for time in time_in.values[: max(regime.limit - time_in.first, 0)]:
+            admitted += calls.rate * time
+        return admitted
     if not _sees_a_change(timetable, calls):
         return calls.rate * _on_time(timetable, calls, calls.period, calls.start, time_in, tiny)
     bottom, top, leave_rate = _window(timetable, calls, state)

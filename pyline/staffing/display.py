@@ -46,6 +46,8 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 def idle_columns(table: pd.DataFrame) -> set[str]:
     idle = {name for name in ("abandonment", "blocking") if name in table and not (table[name] > 0).any()}
+    if "overtime_hours" in table and not (table["overtime_hours"] > 0).any():
+        idle.add("overtime_hours")
     for name, twin in (("scheduled", "agents"), ("scheduled_hours", "agent_hours")):
         if {name, twin} <= set(table) and table[name].equals(table[twin]):
             idle.add(name)

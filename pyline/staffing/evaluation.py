@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import os
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from pyline.staffing.demand import Demand, Flags
 from pyline.staffing.plans import lay_over, read_plan
 from pyline.staffing.rosters import Roster
 from pyline.staffing.simulation import simulate
-from pyline.staffing.stretches import Stretch, closed_intervals, split
+from pyline.staffing.stretches import Stretch, closed_intervals, is_lone_interval, split
 from pyline.staffing.study import MEASURES, STARTS, Study, read_study, scheduled
 from pyline.staffing.targets import meets
 
@@ -75,6 +76,9 @@ def evaluate_agents(
         table[name] = columns.get(name, np.full(len(agents), np.nan))
         if f"{name}_ci" in columns:
             table[f"{name}_ci"] = columns[f"{name}_ci"]
+    table["overtime_hours"] = np.nan_to_num(columns.get("overtime_hours", np.zeros(len(agents))))
+    if "overtime_hours_ci" in columns:
+        table["overtime_hours_ci"] = np.nan_to_num(columns["overtime_hours_ci"])
     if study.targets:
         table["meets_target"] = meets(study.targets, table, table["arrivals"])
     result = pd.DataFrame(table)
@@ -115,7 +119,8 @@ def refined(
         halvings += 1
         coarse, columns = columns, _solve(demand, agents, study, closed, halvings, solver)
         change = max(
-            _change(coarse[name], columns[name], study.aht if "wait" in name else 1) for name in columns
+            _change(coarse[name], columns[name], study.aht if "wait" in name else 1)
+            for name in columns.keys() - {"overtime_hours"}  # it follows from the state, as the queue does
         )
         if change <= 5 * study.tolerance:  # what remains is a fifteenth of the change
             columns["error"] += change / 15
@@ -149,7 +154,8 @@ def _exact(chain: Chain, bar: Progress) -> Columns:
     for interval in range(len(chain.agents)):
         outcome = chain.solve(interval, state)
         state, dropped = outcome.state, dropped + outcome.dropped
-        rows.append(outcome.measures | {"error": dropped})
+        overtime = chain.overtime(interval, state) / 3600
+        rows.append(outcome.measures | {"overtime_hours": overtime, "error": dropped})
         bar.advance()
     return _columns(rows)
 
@@ -168,6 +174,8 @@ def trajectory(demand: Demand, plan: Any, *, every: Any = None, **settings: Any)
     require_markovian(study)
     demand, agents = lay_over(demand, plan)
     if every is not None:
+        if study.start == "auto" and is_lone_interval(demand):
+            study = dataclasses.replace(study, start="steady")
         times = demand.by_interval(every)
         demand, agents = _subdivided(demand, agents, times.clock[times.begins])
 
@@ -220,6 +228,7 @@ def overall(table: pd.DataFrame) -> pd.Series:
     summary = {"arrivals": arrivals.sum()}
     summary |= {
         "agent_hours": column["agents"] @ minutes / 60,
+        "overtime_hours": column["overtime_hours"].sum() if "overtime_hours" in column else math.nan,
         "scheduled_hours": column["scheduled"] @ minutes / 60,
     }
     summary |= {name: _mean(column[name], weights.get(name, arrivals)) for name in (*levels, *MEASURES)}

@@ -44,9 +44,9 @@ def plan(
 ) -> pd.DataFrame:
     """Return the agents for each interval, with the service that they achieve.
 
-    The default method gives a plan that meets every target in every interval, and from which no single agent
-    can be removed. With `risk`, the plan holds on all but that share of days: the days of `demand`, or those
-    that `forecast_error` describes. With `evaluate=False`, the table has only the agents.
+    The default method gives a plan that meets every target in every interval. Without any single agent it
+    would miss, or cost more in overtime. With `risk`, the plan holds on all but that share of days: the days
+    of `demand`, or those that `forecast_error` describes. With `evaluate=False`, the table has only agents.
 
     >>> demand = Demand.from_counts([100, 140, 90], "15m", first="09:00")
     >>> plan(demand, aht="4m", target="80%/20s")["agents"].tolist()

@@ -1,53 +1,56 @@
-"""The search for a plan that meets every target in every interval, and has no agent to spare."""
+"""The search for a plan that meets every target in every interval, and that no small change makes cheaper."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from pyline.checks import Ints
 from pyline.errors import InputError
 from pyline.progress import Progress
-from pyline.staffing.chain import EMPTY, Chain, distance
+from pyline.staffing.chain import EMPTY, Chain
+from pyline.staffing.demand import Flags
+from pyline.staffing.drafts import Draft
 from pyline.staffing.formulas import first_guess, most_useful_agents, smallest
 from pyline.staffing.regimes import Band
 from pyline.staffing.stretches import Stretch
 from pyline.staffing.study import Study
-from pyline.staffing.targets import meets
 
 _SHAPING_SWEEPS = 5
-_FIRST_COUPLING = 1e-3
+_WIDEST_DIP = 12  # intervals
 
 
 def find_plan(stretch: Stretch, study: Study, bar: Progress) -> Ints:
-    """Shape a first guess, then add agents until no interval misses and remove them while none would."""
-    search = _Search(Chain(stretch, study, first_guess(stretch, study)), bar)
-    for _ in range(_SHAPING_SWEEPS if _waits_are_short(stretch, study) else 0):
+    """Shape a first guess, add agents until no interval misses, and then make every change that pays."""
+    # Shaping looks at no cost, so it must not see that a dip in the plan gets calls finished in overtime.
+    dips_pay = stretch.integral(stretch.service_rates).min() < 1
+    rules = dataclasses.replace(study, end_of_shift="preemptive") if dips_pay else study
+    search = _Search(Chain(stretch, rules, first_guess(stretch, study)), bar)
+    for _ in range(_SHAPING_SWEEPS if search.waits_are_short else 0):
         if not search.shape():
             break
+    if rules != study:
+        search = _Search(Chain(stretch, study, search.agents), bar)
     return search.finish()
 
 
-def _waits_are_short(stretch: Stretch, study: Study) -> bool:
-    """Whether an interval's service depends mostly on its own agents, and not on those who come later."""
-    waits = [2 * target.bound for target in study.targets if target.column == "mean_wait_s"]
-    return max([*waits, *study.thresholds.values()], default=0) <= np.diff(stretch.edges).max() / 2
+def pays_to_lower(stretch: Stretch, study: Study, agents: Ints, cuts: Ints) -> Flags:
+    """Which of these cuts, made in turn, save more in planned hours than they add in overtime."""
+    search = _Search(
+        Chain(stretch, dataclasses.replace(study, targets=()), agents), Progress("intervals tried")
+    )
+    search.repair()
+    return np.array([cut > 0 and search.change(interval, [-cut]) for interval, cut in enumerate(cuts)])
 
 
-class _Search:
+class _Search(Draft):
     def __init__(self, chain: Chain, bar: Progress) -> None:
-        self.chain, self.agents, self.bar = chain, chain.agents, bar
-        study, stretch = chain.study, chain.stretch
-        self.size, self.floor = len(self.agents), study.min_agents
-        self.periodic = stretch.start == "periodic"
-        self.states = [EMPTY] * (self.size + 1)  # before each interval, and after the last
-        self.reaches = [0] * self.size
-        self.longest_reach = 0
-        self.needs_waits = any(target.column in ("mean_wait_s", "abandonment") for target in study.targets)
+        super().__init__(chain)
+        study, stretch, self.bar = chain.study, chain.stretch, bar
         # In a cycle, a change comes round again. A miss before then is final if the change can only
         # deepen it, or if the cycle is too long to remember anything.
         is_monotone = study.end_of_shift == "preemptive" and not (
@@ -58,18 +61,25 @@ class _Search:
         )
 
     def finish(self) -> Ints:
-        """Repair and prune in turn. A removal is accepted once its effect fades; repair is the proof."""
+        """Level only after improving, as levelling uses up slack that might have saved an agent."""
         self.repair()
-        coupling, seen = _FIRST_COUPLING, set()
-        while self.prune(coupling) or self.prune_settled():
-            if self.repair():
-                if (
-                    self.agents.tobytes() in seen and coupling < 1e-12
-                ):  # a tie with the target, within rounding
-                    break
-                seen.add(self.agents.tobytes())
-                coupling /= 1000
+        if self.improve() | self.level():
+            self.repair()
+        elif not self.must_settle:
+            return self.agents
+        self.descend()
         return self.agents
+
+    def descend(self) -> None:
+        """Improve and repair in turn. A change is accepted once its effect fades; repair is the proof."""
+        seen = set()
+        while self.improve() or self.prune_settled():
+            repaired, is_repeat = self.repair(), self.agents.tobytes() in seen
+            if is_repeat and self.coupling < 1e-12:  # a tie, within rounding
+                break
+            if repaired or is_repeat:
+                self.coupling /= 1000
+            seen.add(self.agents.tobytes())
 
     def shape(self) -> bool:
         """Give each interval in turn what it needs itself. Falls are slow, to keep the plan smooth."""
@@ -95,29 +105,53 @@ class _Search:
                 if not self._staff_for(interval, int(self.agents[interval])):
                     self._staff_neighbours(interval)
             if self.agents.sum() == total:
+                self.update_costs()
                 return bool(total > before)
 
-    def prune(self, coupling: float) -> bool:
-        """Take single agents in turn from the intervals that can spare them. Return whether any could."""
-        total, candidates = self.agents.sum(), list(range(self.size))
-        holds = functools.partial(self._still_holds, coupling=coupling)
-        while candidates:
-            candidates = [k for k in candidates if self._remove(k, holds)]
-        return bool(self.agents.sum() < total)
+    def improve(self) -> bool:
+        """Take single agents in turn wherever that pays, and then add them. Return whether any moved."""
+        removed = self._repeat(lambda interval: self.change(interval, [-1]))
+        return self._repeat(self._add) or removed
+
+    def level(self) -> bool:
+        """Move agents between neighbours while that makes the plan smoother. Return whether any moved."""
+        return self.size > 1 and self._repeat(self._move, neighbours=True)
+
+    def _repeat(self, change: Callable[[int], bool], neighbours: bool = False) -> bool:
+        """Try a change on each interval in turn, and again where it was made. Return whether it was."""
+        intervals, rounds, offsets = list(range(self.size)), 0, (-1, 0, 1) if neighbours else (0,)
+        while intervals:
+            self.bar.advance(len(intervals))
+            changed, rounds = list(filter(change, intervals)), rounds + 1
+            intervals = sorted(
+                {(interval + offset) % self.size for interval in changed for offset in offsets}
+            )
+        return rounds > 1
+
+    def _add(self, interval: int) -> bool:
+        """Add an agent to fill a dip that begins here, or where one more would mostly have work to do."""
+        study, team = self.chain.study, self.agents[interval]
+        exhaustive = study.end_of_shift == "exhaustive"
+        if exhaustive and (interval or self.periodic) and self.agents[interval - 1] > team:
+            ahead = np.arange(
+                interval, interval + min(self.size - (0 if self.periodic else interval), _WIDEST_DIP)
+            )
+            rises = np.flatnonzero(self.agents[ahead % self.size] > team)
+            if len(rises) and self.change(interval, [1] * rises[0]):
+                return True
+        ends = self.states[interval : interval + 2]
+        has_work = max(state.values[max(team + 1 - state.first, 0) :].sum() for state in ends)
+        may_pay = (exhaustive or self.chain.stretch.closes) and has_work * study.overtime_rate > 1
+        return may_pay and self.change(interval, [1])
+
+    def _move(self, interval: int) -> bool:
+        return (self.periodic or interval + 1 < self.size) and any(
+            self.roughening(interval, move) < 0 and self.change(interval, move) for move in ([-1, 1], [1, -1])
+        )
 
     def prune_settled(self) -> bool:
-        """Take one agent that `prune` kept for a miss that is gone when the cycle has settled again."""
-        return self.must_settle and any(self._remove(k, self._holds_when_settled) for k in range(self.size))
-
-    def _remove(self, interval: int, holds: Callable[[int], bool]) -> bool:
-        self.bar.advance()
-        if self.agents[interval] <= self.floor:
-            return False
-        self.chain.staff(interval, self.agents[interval] - 1)
-        if (not self.periodic or self.chain.is_stable()) and holds(interval):
-            return True
-        self.chain.staff(interval, self.agents[interval] + 1)
-        return False
+        """Take one agent that was kept for a miss that is gone when the cycle has settled again."""
+        return self.must_settle and any(self.change(k, [-1], settle=True) for k in range(self.size))
 
     def _staff_for(self, interval: int, lowest: int) -> bool:
         """Set the fewest agents from `lowest` up with which the interval meets its targets, if any do."""
@@ -126,12 +160,12 @@ class _Search:
         @functools.cache
         def attempt(agents: int) -> Band | None:
             self.chain.staff(interval, agents)
-            return self._passes(interval, self._state_before(interval))
+            return self.passes(interval, self.state_before(interval))
 
         present = int(self.agents[interval])
         best = smallest(lambda agents: attempt(agents) is not None, present, lowest, self._ceiling(interval))
         self.chain.staff(interval, max(self._ceiling(interval), present) if best is None else best)
-        state = self._state_before(interval) or EMPTY
+        state = self.state_before(interval) or EMPTY
         self.states[interval] = state
         self.states[interval + 1] = (best is not None and attempt(best)) or self.chain.step(interval, state)
         return best is not None
@@ -155,59 +189,3 @@ class _Search:
             )
         for other in range(short, max(2 * short - interval, earlier.stop), -1):
             self.chain.staff(other % self.size, max(self.agents[other], lines))
-
-    def _state_before(self, interval: int) -> Band | None:
-        if interval > 0 or self.chain.stretch.start != "steady":
-            return self.states[interval]
-        return self.chain.first_state() if self.chain.is_stable() else None
-
-    def _passes(self, interval: int, state: Band | None) -> Band | None:
-        """Return the state after an interval if it meets its targets."""
-        if state is None:
-            return None
-        outcome = self.chain.solve(interval, state, self.needs_waits)
-        self.reaches[interval] = max(self.reaches[interval], outcome.reach)
-        self.longest_reach = max(self.longest_reach, outcome.reach)
-        return (
-            outcome.state
-            if meets(self.chain.study.targets, outcome.measures, self.chain.arrivals[interval])
-            else None
-        )
-
-    def _still_holds(self, interval: int, coupling: float) -> bool:
-        """Whether all intervals meet their targets after a change to one. If so, keep the new states."""
-        changed = {interval: self._state_before(interval)}
-        state = self._passes(interval, changed[interval])
-        if state is None or not all(
-            self._passes(other, self.states[other]) for other in self._waiting_into(interval)
-        ):
-            return False
-        later = interval + 1
-        while later < self.size or self.periodic:
-            later %= self.size
-            if distance(state, changed.get(later) or self.states[later]) <= coupling:
-                break
-            changed[later] = state
-            if (state := self._passes(later, state)) is None:
-                return False
-            later += 1
-        for other, new in changed.items():
-            self.states[other] = new or EMPTY
-        return True
-
-    def _waiting_into(self, interval: int) -> list[int]:
-        """The earlier intervals whose calls may still be waiting in this one."""
-        backs = range(1, min(self.longest_reach, self.size - 1 if self.periodic else interval) + 1)
-        return [(interval - back) % self.size for back in backs if self.reaches[interval - back] >= back]
-
-    def _holds_when_settled(self, changed: int) -> bool:
-        state: Any = self.chain.first_state(self.states[0])
-        for interval in range(changed + self.size):
-            state = (
-                self.chain.step(interval, state)
-                if interval < changed
-                else self._passes(interval % self.size, state)
-            )
-            if state is None:
-                return False
-        return True

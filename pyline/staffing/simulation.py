@@ -12,10 +12,12 @@ import numpy as np
 from pyline import ggk
 from pyline.checks import Floats, Ints
 from pyline.errors import LimitError, ToleranceError
+from pyline.ggk.paths import JobPath
 from pyline.numerics.statistics import ratio_of_means
 from pyline.sim.replications import generator, run_all, seeds
 from pyline.staffing.chain import EMPTY, Chain, distance
 from pyline.staffing.laws import Law
+from pyline.staffing.search import pays_to_lower
 from pyline.staffing.stretches import Stretch, earlier_cycle
 from pyline.staffing.study import UNLIMITED, Study
 from pyline.staffing.targets import meets
@@ -36,6 +38,7 @@ class _Run:
     service_rates: Floats
     edges: Floats  # of the intervals that are measured
     agents: Ints
+    closes: bool
 
 
 def simulate(stretch: Stretch, study: Study, agents: Ints, executor: Executor | None) -> dict[str, Floats]:
@@ -78,7 +81,7 @@ def _run_of(stretch: Stretch, study: Study, agents: Ints) -> _Run:
     edges = step_edges[extra + stretch.first_steps]
     edges[0] = edges[1] - stretch.edges[1] if stretch.start == "steady" else edges[0]
     step_agents = np.repeat(agents, np.diff(stretch.first_steps))[steps]
-    return _Run(step_edges, calls, step_agents, stretch.service_rates[steps], edges, agents)
+    return _Run(step_edges, calls, step_agents, stretch.service_rates[steps], edges, agents, stretch.closes)
 
 
 def _first_step_for_ever(stretch: Stretch) -> Stretch:
@@ -122,7 +125,22 @@ def _replicate(run: _Run, study: Study, seed: np.random.SeedSequence) -> dict[st
     )
     left = np.fmin(path.departure, path.overtime_start)
     sums = _call_sums(run, study, arrivals, path.start - arrivals, path.blocked, path.abandoned)
+    sums["overtime_hours"] = _overtime(run, path, left) / 3600, np.ones(len(run.agents))
     return sums | _time_sums(run, arrivals[~path.blocked], left[~path.blocked])
+
+
+def _overtime(run: _Run, path: JobPath, left: Floats) -> Floats:
+    """Return the seconds that each interval's agents work after it."""
+    kept = ~np.isnan(path.overtime_start)
+    around_ends = run.edges + np.diff(run.edges).min() / 2
+    shift_ends = path.overtime_start[kept]
+    seconds = np.histogram(shift_ends, around_ends, weights=path.departure[kept] - shift_ends)[0]
+    if run.closes:
+        # The last team is busy for as long as each of the last calls to leave, one for each agent.
+        after_closing = np.sort(left[left > run.edges[-1]])[::-1] - run.edges[-1]
+        stranded = np.isinf(after_closing).sum()
+        seconds[-1] += after_closing[: run.agents[-1]].sum() + stranded / run.service_rates[-1]
+    return seconds
 
 
 def _call_sums(
@@ -166,7 +184,7 @@ def _time_sums(run: _Run, came: Floats, left: Floats) -> dict[str, tuple[Floats,
 def adjust_plan(stretch: Stretch, study: Study, agents: Ints, executor: Executor | None) -> Ints:
     """Lower each interval until it misses, then raise it until its confidence intervals meet the targets.
 
-    Every round replays the same calls.
+    Every round replays the same calls. No interval is lowered if overtime would cost what that saves.
     """
     arrivals = stretch.integral(stretch.arrival_rates)
     falling, strides = arrivals > 0, np.maximum(np.sqrt(agents) // 12, 1).astype(np.int64)
@@ -180,6 +198,8 @@ def adjust_plan(stretch: Stretch, study: Study, agents: Ints, executor: Executor
         was_seen = ~np.isnan(columns["delay"])
         missed = ~meets(study.targets, worst, arrivals * was_seen)
         falling &= ~missed & was_seen & (agents - strides >= max(study.min_agents, 1))
+        if falling.any():
+            falling &= pays_to_lower(stretch, study, agents, falling * strides)
         if not Chain(stretch, study, agents - falling * strides).is_stable():
             falling[:] = False
         if not (falling | missed).any():

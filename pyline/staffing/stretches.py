@@ -33,6 +33,11 @@ class Stretch:
     def first_steps(self) -> Ints:
         return np.searchsorted(self.step_edges, self.edges)
 
+    @property
+    def closes(self) -> bool:
+        """Whether the last team must clear the queue. A cycle goes on, and so does a lone steady interval."""
+        return self.start == "empty" or (self.start == "steady" and len(self.intervals) > 1)
+
     def integral(self, by_step: Floats) -> Floats:
         """Integrate a step function over each interval."""
         return np.add.reduceat(by_step * np.diff(self.step_edges), self.first_steps[:-1])
@@ -42,6 +47,11 @@ def earlier_cycle(stretch: Stretch, study: Study) -> tuple[Stretch, Study]:
     """Return the cycle that repeats up to a periodic start."""
     rates = stretch.arrival_rates * study.earlier_volume
     return replace(stretch, arrival_rates=rates), replace(study, earlier_volume=1.0)
+
+
+def is_lone_interval(demand: Demand) -> bool:
+    """Whether the demand is one interval's count of calls, as an Erlang calculator takes."""
+    return demand.rate is None and not demand.begins[1:].any()
 
 
 def closed_intervals(demand: Demand, study: Study) -> Flags:
@@ -84,7 +94,10 @@ def _stretch(
     start = study.start
     if start == "auto":
         span = demand.clock[rows[-1]] + demand.lengths[rows[-1]] - demand.clock[rows[0]]
-        start = "empty" if span < DAY or not always_open else "steady" if span % DAY else "periodic"
+        if span >= DAY and always_open:
+            start = "steady" if span % DAY else "periodic"
+        else:
+            start = "steady" if is_lone_interval(demand) else "empty"
     intervals = numbers[rows][demand.begins[rows]]
     edges = row_edges[np.append(demand.begins[rows], True)]
     stretch = Stretch(

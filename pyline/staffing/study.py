@@ -20,6 +20,7 @@ UNLIMITED = 2**40
 MEASURES = ("mean_wait_s", "delay", "abandonment", "blocking", "queue", "occupancy")
 END_OF_SHIFT_RULES = ("preemptive", "exhaustive")
 STARTS = ("auto", "empty", "steady", "periodic")
+OVERTIME_RATE = 1.5  # time and a half
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Study:
     waiting_room: int
     targets: tuple[Target, ...]
     end_of_shift: str
+    overtime_rate: float
     start: str
     shrinkage: float
     min_agents: int
@@ -70,6 +72,7 @@ class Study:
             "lines": self.lines < UNLIMITED and str(self.lines),
             "waiting_room": self.waiting_room < UNLIMITED and str(self.waiting_room),
             "end_of_shift": self.end_of_shift,
+            "overtime_rate": self.overtime_rate != OVERTIME_RATE and f"{self.overtime_rate:g}",
             "shrinkage": self.shrinkage and f"{100 * self.shrinkage:.10g}%",
             "min_agents": self.min_agents and str(self.min_agents),
         }
@@ -108,6 +111,7 @@ def _study(
     waiting_room: Any = None,
     target: Any = None,
     end_of_shift: str = "preemptive",
+    overtime_rate: Any = OVERTIME_RATE,
     start: str = "auto",
     shrinkage: Any = 0,
     min_agents: Any = 0,
@@ -127,6 +131,7 @@ def _study(
         waiting_room=_size("waiting_room", waiting_room, 0),
         targets=parse_targets(target),
         end_of_shift=checks.choice("end_of_shift", str(end_of_shift).replace("-", ""), END_OF_SHIFT_RULES),
+        overtime_rate=checks.finite("overtime_rate", overtime_rate),
         start=checks.choice("start", start, STARTS),
         shrinkage=read_shrinkage(shrinkage),
         min_agents=checks.count("min_agents", min_agents),
@@ -138,6 +143,8 @@ def _study(
     )
     if not 1e-12 <= study.tolerance <= 1e-3:
         raise InputError(f"tolerance must be from 1e-12 to 1e-3, not {tolerance!r}")
+    if study.overtime_rate < 1:
+        raise InputError(f"overtime_rate must be at least 1, the cost of a planned hour, not {overtime_rate}")
     if study.patience_law and study.patience is None:
         raise InputError(
             "patience_law gives only the shape of patience: give its mean too, as in --patience 5m"

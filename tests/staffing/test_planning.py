@@ -30,7 +30,10 @@ def assert_holds_and_is_minimal(demand, **options):
             fewer = staffing.evaluate(demand, agents - (np.arange(len(agents)) == interval), **options)
         except UnstableError:
             continue
-        assert not fewer["meets_target"].all(), f"interval {interval} has an agent to spare"
+        # Overtime must take up much of the saving, as a smoother plan is worth only a part of it.
+        overtime = 1.5 * (fewer["overtime_hours"].sum() - plan["overtime_hours"].sum())
+        is_cheaper = overtime < 0.35 * plan["minutes"][interval] / 60
+        assert not (fewer["meets_target"].all() and is_cheaper), f"interval {interval} has an agent to spare"
     return plan
 
 
@@ -146,6 +149,7 @@ def test_shrinkage_divides_and_rounds_once():
         ({"target": "abandon=5%", "patience": "5m", "method": "erlang-c"}, UnsupportedError, "erlang-a"),
         ({"target": "80%/20s", "method": "erlang-a"}, UnsupportedError, "needs a patience"),
         ({"target": "80%/20s", "method": "exact", "handle_law": "gamma:2"}, UnsupportedError, "simulation"),
+        ({"target": "80%/20s", "overtime_rate": 0.5}, InputError, "at least 1"),
         ({"target": "80%/20s", "risk": "10%"}, InputError, "several days"),
         ({"target": "80%/20s", "forecast_error": "10%"}, InputError, "--risk"),
     ],
