@@ -12,10 +12,13 @@ import numpy as np
 
 from benchmarks.__main__ import write_table
 from pyline import (
+    JMT,
     LDES,
     MMPP2,
     MVA,
     SSA,
+    ClosedClass,
+    Delay,
     Exp,
     HyperExp,
     Lognormal,
@@ -57,6 +60,21 @@ def station(arrivals, service, discipline="FCFS"):
     return model
 
 
+def parting(chance):
+    """Three closed jobs, each of which ends up at the last queue with this chance, or else at the other."""
+    model = Network("parting")
+    start, other, last = Delay(model, "start"), Queue(model, "other"), Queue(model, "last")
+    jobs = ClosedClass(model, "jobs", 3, start)
+    routing = model.init_routing_matrix()
+    for queue, share in (other, 1 - chance), (last, chance):
+        queue.set_service(jobs, Exp(1))
+        routing.set(jobs, jobs, start, queue, share)
+        routing.set(jobs, jobs, queue, queue, 1)
+    start.set_service(jobs, Exp(1))
+    model.link(routing)
+    return model
+
+
 def pollaczek_khinchine(load, service):
     """The mean number in an M/G/1 queue whose mean service time is 1."""
     return load + load**2 * service.moment(2) / (2 * (1 - load))
@@ -77,7 +95,6 @@ def swept(load, service, seed):
 def models() -> Iterator[tuple[str, Network, float]]:
     for name, load, service in [
         ("M/M/1", 0.5, Exp(1)),
-        ("M/M/1", 0.8, Exp(1)),
         ("M/M/1", 0.95, Exp(1)),
         ("M/M/1", 0.99, Exp(1)),
         ("M/H2/1, SCV 10", 0.8, H2),
@@ -101,6 +118,11 @@ def rows() -> Iterator[Row]:
             runs.append(("SSA, 200,000", SSA, SHORT))
         for run, solver, options in runs:
             yield Row(name, run, truth, partial(queue_length, solver, model, options))
+    heavy, truth = station(Exp(0.95), H2), pollaczek_khinchine(0.95, H2)
+    for run, solver, options in ("SSA, to 20%", SSA, {}), ("JMT, to 20%", JMT, {"confint": 0.95}):
+        simulate = partial(queue_length, solver, heavy, {"precision": 0.2, **options})
+        yield Row("M/H2/1, SCV 10, load 0.95", run, truth, simulate)
+    yield Row("Several steady states", "LDES", 0.9, partial(queue_length, LDES, parting(0.3), {}))
     for name, load, service in [
         ("M/M/1", 0.8, Exp(1)),
         ("M/H2/1, SCV 10", 0.95, H2),

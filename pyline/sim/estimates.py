@@ -14,7 +14,7 @@ QUEUE_ROWS = [JOB_TIME, RESPONSE]
 
 _LEAST_VISITS = 10
 _STEADY_JOBS = 0.002  # pieces that differ by fewer jobs, and by a smaller share, count as equal
-_LEAST_FATES = 20  # replications, where each may reach another steady state
+LEAST_FATES = 20  # replications, where each may reach another steady state
 
 
 class Batches(NamedTuple):
@@ -86,6 +86,9 @@ def estimate(
         shares = np.array([in_queues, in_rates, in_rates, in_rates, in_queues])
         widths += np.multiply(means, shares, out=np.zeros(means.shape), where=means > 0)
 
+    if fates:  # a steady state that no run reached may still have this chance
+        widths = np.maximum(widths, means * -np.log(1 - confidence) / len(runs))
+
     duration = min(run.end_time - run.warmup_time for run in runs)
     is_unserved = (rates[JOB_TIME] > 0) & (counts[COMPLETIONS] == 0)
     stuck = is_unserved & np.any([run.stuck for run in runs], axis=0)
@@ -93,7 +96,9 @@ def estimate(
     scarce = (np.maximum(counts[COMPLETIONS], counts[OFFERED]) < _LEAST_VISITS) & ~stuck
     if scarce.any():
         is_live = (counts[COMPLETIONS] > 0) | (rates[JOB_TIME] > 0) | outlook.is_source
-        scarce &= outlook.reachable(is_live, barriers=(counts[COMPLETIONS] == 0) & (stuck | ~scarce))
+        is_live |= fates and outlook.is_transient
+        barriers = (counts[COMPLETIONS] == 0) & (stuck | ~scarce)
+        scarce &= outlook.reachable(is_live, barriers) & ~outlook.is_transient
         widths[:, scarce] = np.inf
 
     spread = np.sqrt(sums.squares[JOB_TIME] * sums.pieces) / len(runs)  # of the pieces' mean queue lengths
@@ -106,10 +111,12 @@ def estimate(
         growing |= np.any([run.growing for run in runs], axis=0)
     if (moving & ~growing).any():
         trouble = f"the queue length {outlook.where(moving & ~growing)} drifts or changes too slowly"
+    elif (lingering := outlook.is_transient & ~stuck & (rates[JOB_TIME] > _STEADY_JOBS)).any():
+        trouble = f"the jobs {outlook.where(lingering)} have yet to leave it for good"
     elif (slow := scarce & ~outlook.is_quick(duration) & ~outlook.is_source).any():
         trouble = f"too few jobs were served {outlook.where(slow)}"
-    elif fates and len(runs) < _LEAST_FATES:
-        trouble = f"the model has several steady states, which takes {_LEAST_FATES} replications or more"
+    elif fates and len(runs) < LEAST_FATES:
+        trouble = f"the model has several steady states, which takes {LEAST_FATES} replications or more"
     if trouble:
         widths[:] = np.inf
     widths[np.ix_(QUEUE_ROWS, outlook.is_source)] = 0.0

@@ -22,6 +22,7 @@ class Outlook:
         self.sn, self.pairs = sn, list(sn.laws)
         self.stations, classes = at = tuple(np.array(self.pairs, int).reshape(-1, 2).T)
         self.is_source, self.is_closed = sn.is_source[self.stations], sn.njobs[classes] < inf
+        self.is_transient = self.is_closed & (sn.visits[at] == 0)  # closed jobs leave these for good
         self._means = sn.means[at]
         self.unstable = stability.unstable_queues(sn)[at]
         self.infinite = self.unstable | stability.infinite_means(sn)[at]
@@ -41,10 +42,8 @@ class Outlook:
     @property
     def has_random_fate(self) -> bool:
         """Whether chance at the start may decide which of several steady states a run reaches."""
-        sn = self.sn
-        if Feature.REDUCIBLE_ROUTING in sn.features:
-            return True
-        return keeps_order(sn) and any(sn.visits[pair] == 0 for pair in self.pairs)
+        may_split = Feature.REDUCIBLE_ROUTING in self.sn.features
+        return may_split or bool(self.is_transient.any() and keeps_order(self.sn))
 
     def where(self, flags: np.ndarray) -> str:
         """Name the first pair that is flagged."""
@@ -88,11 +87,19 @@ class Outlook:
 
 def keeps_order(sn: NetworkStruct) -> bool:
     """Whether closed jobs of several classes may end up circling in an order that never changes."""
-    pairs = [pair for pair in sn.laws if sn.njobs[pair[1]] < inf]
-    if len({jobclass for _, jobclass in pairs}) < 2:
-        return False
-    recurrent = {station for station, jobclass in pairs if sn.visits[station, jobclass] > 0}
-    return all(sn.nservers[i] == 1 and DISCIPLINES[sn.sched[i]].sharing is Sharing.NONE for i in recurrent)
+    circling = 0
+    for chain in sn.inchain:
+        if sn.njobs[chain[0]] < inf:
+            recurrent = [(i, r) for r in chain for i in np.flatnonzero(sn.visits[:, r]).tolist()]
+            circling += len(chain) * all(_is_single_file(sn, pair) for pair in recurrent)
+    return circling > 1
+
+
+def _is_single_file(sn: NetworkStruct, pair: tuple[int, int]) -> bool:
+    """Whether these jobs are served one at a time, and all go on to the same station."""
+    is_shared = DISCIPLINES[sn.sched[pair[0]]].sharing is not Sharing.NONE
+    onward = {station for station, _ in sn.station_routes[pair]}
+    return sn.nservers[pair[0]] == 1 and not is_shared and len(onward) == 1
 
 
 def _growth_floor(sn: NetworkStruct, pair: tuple[int, int]) -> float:

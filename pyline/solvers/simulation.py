@@ -17,7 +17,7 @@ from pyline.model import NetworkStruct, Station
 from pyline.model.struct import Feature
 from pyline.numerics.statistics import SETTLED_PRECISION, half_width
 from pyline.sim import observe
-from pyline.sim.estimates import Batches, Estimate
+from pyline.sim.estimates import LEAST_FATES, Batches, Estimate
 from pyline.sim.outlook import Outlook
 from pyline.sim.replications import run_all, seeds
 from pyline.sim.runs import COMPLETIONS, JOB_TIME, StartRun
@@ -33,6 +33,7 @@ SAMPLE_BUDGET = 50_000_000  # the most that a run of no set length takes
 OBSERVED_SAMPLES = 1_000_000  # the least for state probabilities and response-time distributions
 OBSERVED_PRECISION = 0.05  # of the means, in a run that is long enough for those
 REPLICATIONS = 200  # for transients, and for models whose fate is decided early in a run
+_MOST_FATES = 2000  # replications, unless the user sets more
 _LEAST_SAMPLES_PER_PAIR = 1 << 15
 _LEAST_SAMPLES_PER_FATE = 1 << 12
 
@@ -54,6 +55,14 @@ class _Study(NamedTuple):
     streams: list[np.random.SeedSequence]
     runs: list[Batches]
     estimate: Estimate
+
+    def fates_needed(self) -> int:
+        """The replications that the precision takes, within the budget, if their steady states differ."""
+        if not self.plan.fates or self.plan.precision is None or self.estimate.trouble:
+            return 0
+        shortfall = self.estimate.precision(skip_stuck=True) / self.plan.precision
+        affordable = min(_MOST_FATES, SAMPLE_BUDGET // max(run.samples for run in self.runs))
+        return int(min(1.5 * len(self.runs) * shortfall**2, affordable)) if shortfall > 1 else 0
 
 
 def by_station(sn: NetworkStruct, by_pair: np.ndarray) -> np.ndarray:
@@ -117,8 +126,8 @@ class Simulator(Solver):
         confidence = _fraction("confint", self.options.confint)
         length = samples or int(self.options.samples or _LEAST_SAMPLES_PER_PAIR * len(self.sn.laws))
 
-        def study(fates: bool, least: int) -> _Study:
-            streams = self._streams(REPLICATIONS if fates else 1)
+        def study(fates: bool, least: int, count: int) -> _Study:
+            streams = self._streams(count)
             most = samples or max(1000, SAMPLE_BUDGET // len(streams))
             shares_length = self.options.replications is None or (fates and not samples)
             least = min(max(length // len(streams), least) if shares_length else length, most)
@@ -128,12 +137,16 @@ class Simulator(Solver):
             runs = self._run_all(plan, streams)
             return _Study(plan, streams, runs, plan.pool(runs))
 
-        first = study(outlook.has_random_fate, _LEAST_SAMPLES_PER_FATE)
+        least, fates = _LEAST_SAMPLES_PER_FATE, outlook.has_random_fate
+        latest = study(fates, least, REPLICATIONS if fates else 1)
         # Closed jobs that are stuck for good might have stuck elsewhere in another run.
-        warmups = [run.warmup_samples for run in first.runs if (run.stuck & outlook.is_closed).any()]
-        if warmups and not first.plan.fates:
-            return study(True, max(4 * max(warmups), _LEAST_SAMPLES_PER_FATE))
-        return first
+        warmups = [run.warmup_samples for run in latest.runs if (run.stuck & outlook.is_closed).any()]
+        if warmups and not fates:
+            least = max(4 * max(warmups), least)
+            latest = study(True, least, REPLICATIONS)
+        if self.options.replications is None and (count := latest.fates_needed()) > len(latest.runs):
+            return study(True, least, count)
+        return latest
 
     def _solve(self) -> Averages:
         sn, engine = self.sn, self._engine()
@@ -257,7 +270,7 @@ class Simulator(Solver):
     def tran_cdf_respt(self, *_handles: Any) -> list[Any]:
         """As `cdf_respt`, over all jobs from the initial state on, with no warm-up removed."""
         self._python_only("tran_cdf_respt")
-        streams = self._streams(REPLICATIONS if Feature.REDUCIBLE_ROUTING in self.sn.features else 1)
+        streams = self._streams(REPLICATIONS if Outlook(self.sn).has_random_fate else 1)
         samples = self._samples() or int(self.options.samples or max(1000, OBSERVED_SAMPLES // len(streams)))
         observation = observe.Observation(self._engine(follows_jobs=True).starter(self.sn), 0, samples)
         return nested_curves(self._served_curves(observation, streams), self.sn.classcap.shape)
@@ -278,12 +291,17 @@ def _verdict(study: _Study) -> list[str]:
     """What the status line says of the intervals."""
     plan, estimate = study.plan, study.estimate
     advice = "set samples to run longer" if plan.precision else "set more samples, or none"
+    if plan.fates and (len(study.runs) < LEAST_FATES or not estimate.trouble):
+        advice = "set more replications"
     if estimate.trouble:
         return [f"not settled, so the intervals are unbounded: {estimate.trouble}", advice]
+    notes = []
+    if plan.fates:
+        notes.append(f"averaged over the steady states that {len(study.runs):,} replications reached")
     if estimate.precision() == inf:
         unbounded = f"unbounded intervals {plan.outlook.where((estimate.half_widths == inf).any(axis=0))}"
-        return [unbounded] if estimate.settled else [f"not settled: {unbounded}", advice]
-    notes = [f"within {estimate.precision():.2%} at {plan.confidence:.0%} confidence"]
+        return [*notes, unbounded] if estimate.settled else [*notes, f"not settled: {unbounded}", advice]
+    notes.append(f"within {estimate.precision():.2%} at {plan.confidence:.0%} confidence")
     if plan.precision is not None and estimate.precision() > plan.precision:
         notes += [f"short of the {100 * plan.precision:g}% aimed at", advice]
     return notes
