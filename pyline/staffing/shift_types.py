@@ -127,6 +127,7 @@ def read_shifts(source: Any, **options: Any) -> list[Shift]:
     layout = as_layout(**options)
     table = _shift_table(opened := open_source(source, layout), layout)
     columns = {field: name for name in reversed(table.cells.columns) if (field := _field_of(name))}
+    table.skip(table.cells.iloc[:, 0].astype(str).str.startswith(("```", "---")).to_numpy(), "markup")
     has_total = [any(TOTAL.match(str(cell)) for cell in row) for row in table.cells.to_numpy()]
     table.skip((table.cells[columns["length"]] == "").to_numpy() & has_total, "a total")
     numbers = (

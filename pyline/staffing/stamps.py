@@ -19,7 +19,7 @@ from pyline.staffing.units import DAY, HOUR, MINUTE, SECOND
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _TIME = r"\d{1,4}[:h]\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?[ap]\.?m\.?)?|\d{1,2} ?[ap]\.?m\.?"
 _STAMP = re.compile(
-    rf"(?:(?P<day>.*?\w)(?P<joint>t|,? |_))?(?P<time>{_TIME})"
+    rf"(?:(?P<day>.*?\w)(?P<joint>t|,? |_))??(?P<time>{_TIME})"
     rf"(?:(?P<dash> ?(?:-|\u2013|\u2014|to) ?)(?P<end>{_TIME})"
     r"| ?(?P<utc>z|utc|gmt)| ?(?P<offset>[+-]\d\d:?(?:\d\d)?))?"
 )
@@ -111,7 +111,7 @@ def day_numbers(text: str, date_format: str | None = None) -> dict[str, int]:
     with contextlib.suppress(ValueError):
         if date_format and "%" in date_format:
             return {"date": _day_number(text, date_format)}
-    words = re.sub(r"(?<=\d)(st|nd|rd|th)\b|,", " ", text).split()
+    words = re.sub(r"(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b|,", " ", text).split()
     text, numbers = " ".join(word for word in words if _weekday(word) is None), {}
     formats = next((found for shape, found in _DATE_FORMATS.items() if re.fullmatch(shape, text)), {})
     for name, forms in formats.items():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -50,7 +51,7 @@ def text(cell: Any) -> str:
 
 
 def lower(cell: Any) -> str:
-    return " ".join(text(cell).lower().split())
+    return " ".join(unicodedata.normalize("NFKC", text(cell)).lower().split())
 
 
 def shown(cell: Any) -> str:
@@ -61,7 +62,7 @@ def as_numbers(cell: Any) -> dict[str, float]:
     """Return the number in a cell under each decimal mark that it fits."""
     if not isinstance(cell, str):
         return dict.fromkeys(".,", cell) if isinstance(cell, float) else {}
-    plain = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}\b)", "", cell.lower())
+    plain = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}\b)", "", lower(cell))
     forms = {".": plain, ",": plain.translate(_SWAP_MARKS)}
     return {mark: float(form.replace(",", "")) for mark, form in forms.items() if _WITH_POINT.fullmatch(form)}
 

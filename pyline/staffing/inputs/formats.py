@@ -20,8 +20,8 @@ DAILY = "daily totals, without times of day, and staffing needs the calls by hou
 SERIAL_DATE = re.compile(r"[3-6]\d{4}([.,]\d+)?")  # 1982 to 2091
 YES, NO = ("1", "y", "yes", "true"), ("0", "n", "no", "false", "")
 _OUTCOMES = {
-    "abandoned": r"((caller|customer|short|long|queue) )*(abandon(ed)?|aban|abn)( (in|by|while) \w+)?"
-    r"|hang|hang ?up|hung( up)?|missed|lost|unanswered|(no|not) answer(ed)?",
+    "abandoned": r"((caller|customer|short|long|queue) )*(abandon(ed)?|aban|abn|hang ?(up)?|hung( up)?|missed"
+    r"|lost|unanswered|(no|not) answer(ed)?)( call| (in|while) \w+| by (caller|customer))?",
     "answered": r"(answer(ed)?|handled|connected|completed?|served|resolved|transferred)( by \w+)?|agent|ok",
     "skip": r"phantom",
 }
@@ -116,7 +116,7 @@ def _outcomes(table: Table) -> dict[str, str]:
     for column in table.columns("outcome"):
         flags = {}
         for yes, no in (("abandoned", "answered"), ("answered", "abandoned")):
-            if names.rank(str(column.name), yes) is not None:
+            if names.fit(str(column.name), yes):
                 flags = dict.fromkeys(YES, yes) | dict.fromkeys(NO, no)
         kinds |= {text: flags.get(text) or outcome(text) for text in map(cells.lower, pd.unique(column))}
     return {text: kind for text, kind in kinds.items() if kind}

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import functools
 import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from pyline.staffing.units import UNIT_SECONDS
 
@@ -35,7 +38,6 @@ _ROLES = {
         _WHEN,
     ),
     "answer": (("answer answered connect connected pickup", "ser service agent"), f"{_WHEN} start"),
-    "minutes": (("minutes",), ""),
     "calls": (
         (
             "offered offer",
@@ -52,8 +54,8 @@ _ROLES = {
     "hold": (("hold",), _SPAN),
     "wrap": (("wrap",), _SPAN),
     "duration": (("duration length stay los",), "total"),
-    "wait": (("wait waiting waited",), f"{_SPAN} queue caller customer"),
-    "outcome": (("outcome", "status result", "disposition"), "final code"),
+    "wait": (("wait waiting waited",), f"{_SPAN} queue caller customer before to answer"),
+    "outcome": (("outcome", "status result", "disposition"), "final code type"),
     "queue": (("queue skill split team site channel campaign department",), "name id group"),
     "agents": (("agents",), ""),
 }
@@ -64,33 +66,55 @@ _OTHER = (
     "staff scheduled ring ringing alert ivr code end ending exit answer answered handled abandon abandoned "
     "abandons aban lost missed talk hold wrap wait waiting duration length target goal"
 )
+# Words that say what a column is. It cannot have a role to which one of them is foreign.
+TELLING = f"{_OTHER} time minutes aht handle handling date weekday start offered count reason name type"
+_BY_WHOLE_NAME = ("time", "date", "end", "answer", "queue", "agents")
+
+
+class Fit(NamedTuple):
+    has_unknown_words: bool
+    tier: int
+
+
+def _plain(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", unicodedata.normalize("NFKC", name))
+    return re.sub(r"['\u2019]s\b", "", spaced.lower())
 
 
 @functools.lru_cache(maxsize=10_000)
 def words(name: str) -> frozenset[str]:
     """Split "CallsOffered" or "calls_offered (30 min)" into words, with one word for each known phrase."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("%", " percent ")).lower()
-    text = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"['\u2019]s\b|\[?\b[hm]+\]?(:mm|:ss)+", "", spaced)))
+    plain = re.sub(r"\[?\b[hm]+\]?(:mm|:ss)+", "", _plain(name).replace("%", " percent "))
+    text = " ".join(re.findall(r"[^\W\d]+", plain))
     for phrase, word in _PHRASES.items():
         text = re.sub(phrase, word, text)
     return frozenset(text.split())
 
 
-def rank(name: str, role: str) -> int | None:
-    """Return how well the whole name fits a role, with 0 the best, or None if any word does not fit."""
+def fit(name: str, role: str) -> Fit | None:
+    """Return how well a name fits a role, or None if it lacks a key word or has one that rules it out."""
     tiers, others = _ROLES[role]
-    if words(name) <= {*_ANY_ROLE, *others.split(), *" ".join(tiers).split()}:
-        return next((index for index, tier in enumerate(tiers) if has(name, tier)), None)
-    return None
+    unknown = words(name) - {*_ANY_ROLE, *others.split(), *" ".join(tiers).split()}
+    if unknown and (role in _BY_WHOLE_NAME or not unknown.isdisjoint(TELLING.split())):
+        return None
+    return next((Fit(bool(unknown), index) for index, tier in enumerate(tiers) if has(name, tier)), None)
+
+
+def best(among: Iterable[str], role: str) -> list[str]:
+    """Return the names that fit a role, unless another is at least as good in both ways and better in one."""
+    fits = {name: found for name in among if (found := fit(name, role))}
+    orders = (lambda found: found, lambda found: found[::-1])
+    winners = [min(fits.values(), key=order, default=None) for order in orders]
+    return [name for name in fits if fits[name] in winners]
+
+
+def is_whole(name: str, role: str) -> bool:
+    found = fit(name, role)
+    return found is not None and not found.has_unknown_words
 
 
 def has(name: str, wanted: str) -> bool:
     return not words(name).isdisjoint(wanted.split())
-
-
-def mentions(name: str, role: str) -> bool:
-    """Whether a name has a key word of the role, and none that rules the column out."""
-    return has(name, " ".join(_ROLES[role][0])) and not is_other(name)
 
 
 def is_other(name: str) -> bool:
@@ -98,22 +122,17 @@ def is_other(name: str) -> bool:
 
 
 def unit(name: str) -> str | None:
-    """Return the unit of a duration: in brackets, as a format, or as the name's first or last word."""
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
-    if shown := re.search(r"\b([hm])\1?\]?:(mm|ss)\b", text):
+    """Return the unit of a duration: a format such as hh:mm, the unit in brackets, or else the only one."""
+    if shown := re.search(r"\b([hm])\1?\]?:(mm|ss|sec)\b", _plain(name).replace("min:", "m:")):
         return {"h": "h:mm", "m": "m:ss"}[shown[1]]
-    for pattern in (
-        r"[(\[](?:in )?(\w+)\.?[)\]]",
-        r"(?<!\d|')(?<!\d )(?<!per )(?<!by )(?<!half )\b(\w+)\.?$",
-        r"^(\w{4,}s) ",
-    ):
-        for word in re.findall(pattern, text):
-            if word in UNIT_SECONDS:
-                return word
+    text = re.sub(r"(\d|/|\bper|\bby|\bhalf)[ -]?\w+|\b(minute|hour|day|week) (?=\w)", "", _plain(name))
+    for part in (*re.findall(r"[(\[].*?[)\]]", text), text):
+        if len(found := set(re.findall(r"\w+", part)) & UNIT_SECONDS.keys()) == 1:
+            return found.pop()
     return None
 
 
 def rate_unit(name: str) -> str | None:
     """Return the "hour" of "Calls per hour", or the "30 min" of "Calls/30 min"."""
-    found = re.search(r"(?:\bper|/) ?(\d* ?(?:h|hr|hours?|mins?|minutes?))\b", name.lower().replace("_", " "))
+    found = re.search(r"(?:\bper|/) ?(\d* ?(?:h|hr|hours?|mins?|minutes?))\b", _plain(name))
     return found[1] if found else None

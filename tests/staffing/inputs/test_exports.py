@@ -34,6 +34,8 @@ STARTS = ["2024-01-15 09:00:00", "2024-01-15 09:30:00", "2024-01-15 10:00:00"]
         "Date,Interval,Calls|20240115,0900-0930,5|20240115,0930-1000,6|20240115,1000-1030,7",
         "Date,Interval ending,Calls|2024-01-15,09:30,5|2024-01-15,10:00,6|2024-01-15,10:30,7",
         'Time,Calls,Note|{},5,"two|lines, and a comma"|{},6,5" disk|{},7,',
+        "Time,Voice answered,Voice offered|{},4,5|{},5,6|{},5,7",
+        "Date,Time,Calls|15 Jan 2024,9:00 to 9:30,5|15 Jan 2024,9:30 to 10:00,6|15 Jan 2024,10:00 to 10:30,7",
         "Time,Received by,Calls|{},Sales,5|{},Sales,6|{},Sales,7",
     ],
 )
@@ -57,6 +59,10 @@ def test_the_calls_offered_and_their_times_are_found(read, text):
         ("Time,Calls|11:00,5|12:00,6|1:00,7|2:00,8", "row 4.* add PM"),
         ("Time\tCalls|09:00\t1.200|09:30\t1.300", "row 2.* --decimal"),
         ("Time;30.04.2024;1. Mai 2024|09:00;5;6|09:30;7;8", "'1. Mai 2024' holds numbers"),
+        ("Time,Mon,Week 2 Mon|09:00,5,6|09:30,7,8", "'Week 2 Mon' holds numbers"),
+        ("Time,Calls,Sales offered|{},5,1|{},6,1", "'Calls', 'Sales offered'.* --map calls=Calls"),
+        ("Time,Answered,Abandoned,Missed|{},5,1,2|{},6,1,2", r"--map calls=Answered\+Abandoned"),
+        ("Time,Agent talk,Bot talk|09:01:02,4:00,1:00", "--map 'handle=Agent talk'"),
         ("Time,Kind,Calls|{0},Plan,5|{0},Actual,6", "--where Kind=Plan, or .* --map queue=Kind"),
         ("Arrival,Start,Talk time|09:01:02,09:01:09,4:00|09:07:02,09:07:30,3:00", "--map time=Arrival"),
         ("Time,Outcome|09:01:02,Answered|09:07:02,Voicemail", "row 3.* --outcome voicemail=answered"),
@@ -76,6 +82,10 @@ def test_what_could_be_misread_is_refused_by_name(read, text, message):
         ("AHT (mm:ss)", "00:04", 4),
         ("Agent's AHT (min)", "4", 240),
         ("Half hour AHT (sec)", "240", 240),
+        ("AHT (sec/call)", "240", 240),
+        ("30 min AHT (minutes per call)", "4", 240),
+        ("AHT sec avg", "240", 240),
+        ("AHT\uff08s\uff09", "\uff12\uff14\uff10", 240),
         ("Min AHT,AHT in seconds", "1,240", 240),
         ("Avg Talk Time,Avg Wrap Time (s)", "3:30,30", 240),
         ("Avg ACD Time,Avg Hold Time,Avg ACW Time", "3:00,0:40,0:20", 240),
@@ -95,6 +105,8 @@ def test_the_mean_handle_time_is_found(read, header, cells, seconds):
         ("Call Duration,Hold Time", "4:00,0:20"),
         ("Ring Duration,Queue Duration,Duration,ACW", "0:05,0:10,3:30,0:30"),
         ("Talk Time,Hold Count,Wrap Code,Calls", "4:00,2,Sale,1"),
+        ("Agent talk time,Hold type,Agent wrap time", "3:40,Music,0:20"),
+        ("Agent Handle Time,Talk start", "4:00,09:30:00"),
         ("Talk Time,Talk (s),Hold Time", "3:40,220,0:20"),
     ],
 )
@@ -172,6 +184,8 @@ def test_the_last_interval_may_end_at_midnight(read, midnight, date):
         ("Outcome", "Answered", "Caller abandoned"),
         ("Status", "Handled", "Short abandon"),
         ("Exit_Reason", "AGENT", "ABANDON"),
+        ("Call Outcome Type", "Completed", "Missed call"),
+        ("Was Abandoned", "No", "Yes"),
         ("Abandoned", "N", "Y"),
         ("Answered", "true", "false"),
     ],
@@ -179,6 +193,12 @@ def test_the_last_interval_may_end_at_midnight(read, midnight, date):
 def test_outcomes_tell_who_hung_up(read, header, answered, abandoned):
     log = read(f"Time,Wait (s),Talk (s),{header}|09:01:10,20,200,{answered}|09:02:20,40,5,{abandoned}").log
     assert (log.handle_times.tolist(), log.patience) == ([200], 60)
+
+
+def test_a_column_that_is_empty_for_hours_is_still_read():
+    times = pd.date_range("2024-01-15 09:00:07", periods=1000, freq="31s")
+    log = pd.DataFrame({"Time": times, "Wait (s)": 10, "Abandoned": [""] * 998 + ["Y"] * 2})
+    assert staffing.read_demand(log).log.patience == 5000
 
 
 def test_a_log_without_a_header_is_not_timed_by_its_durations(read):
