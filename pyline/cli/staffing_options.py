@@ -31,6 +31,7 @@ FILE_OPTIONS = {
     "hidden": "keep or skip the rows that a workbook hides",
     "time_unit": "the unit of durations that the file gives as bare numbers, such as s",
     "decimal": "the decimal mark, for numbers such as 1.523",
+    "separator": "that of a text file: , ; | tab or space",
     "encoding": "the encoding of a text file (default: UTF-8, UTF-16 or Windows-1252)",
 }
 

@@ -62,9 +62,6 @@ def read_schedule(origin: Any, **options: Any) -> Schedule:
         source = dataclasses.replace(open_source(_json_rows(Path(origin)), layout), name=str(origin))
     else:
         source = open_source(origin, layout)
-    if "results" in source.sheets and not layout.sheet:  # pyline's own workbook; further tables follow
-        source.unread |= {sheet: "not the plan" for sheet in source.sheets if sheet != "results"}
-        source.sheets = {"results": source.sheets["results"]}
     table = read_table(source, layout, _find_plan)
     timeline, steady, interval = put_in_order(table, read_times(table))
     agents, scheduled = (

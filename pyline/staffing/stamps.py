@@ -62,10 +62,8 @@ def read_stamp(cell: Any, date_format: str | None = None) -> Stamp | None:
     if not (match := _STAMP.fullmatch(text)):
         if day_numbers(text, date_format):
             return Stamp(text, None)
-        # On its own, 0900 or 9.00 is a number.
-        if text.replace(".", "").isdigit() or not (
-            match := _STAMP.fullmatch(_WITHOUT_COLON.sub(r"\1\2:\3", text))
-        ):
+        match = _STAMP.fullmatch(_WITHOUT_COLON.sub(r"\1\2:\3", text))
+        if not match or text.replace(".", "").isdigit():  # on its own, 0900 or 9.00 is a number
             return None
     day, joint, start, dash, end, utc, offset = match.groups("")
     if (time := _time(start)) is None or (day and not day_numbers(day, date_format)):

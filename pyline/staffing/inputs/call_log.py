@@ -33,9 +33,8 @@ def read_call_log(table: Table, length: int) -> Demand:
     calls = np.bincount((instants - origin) // length, minlength=span // length).astype(float)
     rows = np.arange(len(calls))
     starts = origin + rows * length
-    clock = (
-        starts + timeline.offsets[order][np.searchsorted(instants[order], starts).clip(max=len(order) - 1)]
-    )
+    next_call = order[np.searchsorted(instants[order], starts).clip(max=len(order) - 1)]
+    clock = starts + timeline.offsets[next_call]
     log = _estimates(table, timeline)
     handle_times = None if log.handle_times is None else np.full(len(rows), log.handle_times.mean())
     demand = Demand(
@@ -55,10 +54,8 @@ def read_call_log(table: Table, length: int) -> Demand:
 def _has_outcome(table: Table, kind: str) -> Flags:
     def matches(cell: Any) -> bool:
         if (text := cells.lower(cell)) not in table.layout.outcome:
-            example = option("outcome", f"{text}=answered")
-            raise InputError(
-                f" has the unknown outcome {cells.shown(cell)}. Give {example}, =abandoned or =skip"
-            )
+            options = option("outcome", f"{text}=answered") + ", =abandoned or =skip"
+            raise InputError(f" has the unknown outcome {cells.shown(cell)}. Give {options}")
         return table.layout.outcome[text] == kind
 
     found = [cells.convert(column, matches) for column in table.columns("outcome")]
@@ -91,9 +88,8 @@ def _estimates(table: Table, timeline: Timeline) -> CallLog:
     gave_up = 0 if waited is None else (abandoned & (waited > 0)).sum()
     log = CallLog(times if len(times) else None, float(np.nansum(waited) / gave_up) if gave_up else None)
     if len(times):
-        table.notes.append(
-            f"the handle times have a coefficient of variation of {times.std() / times.mean():.2f}"
-        )
+        variation = times.std() / times.mean()
+        table.notes.append(f"the handle times have a coefficient of variation of {variation:.2f}")
     if log.patience:
         table.notes.append(f"the mean patience is {log.patience:.0f}s; use it with --patience log")
     return log

@@ -41,6 +41,7 @@ def with_formats(table: Table, source: Source) -> Layout:
     return dataclasses.replace(
         given,
         encoding=source.encoding,
+        separator=source.separator,
         decimal=given.decimal or decimal_mark(numbers, source),
         time_format=time_format,
         date_format=given.date_format or (source.date_system if has_serials else _date_format(table)),
@@ -81,10 +82,8 @@ def _time_format(column: pd.Series, has_dates: bool) -> str | None:
 
     if all_like(SERIAL_DATE) or (has_dates and all_like(r"0(\.\d+)?")):
         minutes = np.array(texts, dtype=float) * 1440
-        is_exact = any(re.search(r"\.\d{4}", text) for text in texts) or np.allclose(
-            minutes, minutes.round(), 0
-        )
-        return "days" if is_exact else None
+        has_digits = any(re.search(r"\.\d{4}", text) for text in texts)
+        return "days" if has_digits or np.allclose(minutes, minutes.round(), 0) else None
     hour = r"([01]?\d|2[0-4])"
     if all_like(hour) and names.has(str(column.name), "hour"):
         return "hours"
@@ -100,9 +99,8 @@ def _time_format(column: pd.Series, has_dates: bool) -> str | None:
 def _units(layout: Layout) -> dict[str, str]:
     found = {name: names.rate_unit(name) for name in layout.map["calls"]}
     for name in layout.map["handle"] + layout.map["wait"]:
-        found[name] = names.unit(name) or (
-            "s" if name.lower() in _IN_SECONDS and not layout.time_unit else None
-        )
+        is_in_seconds = name.lower() in _IN_SECONDS and not layout.time_unit
+        found[name] = "s" if is_in_seconds else names.unit(name)
     return {name: unit for name, unit in found.items() if unit}
 
 

@@ -44,8 +44,7 @@ def read_table(source: Source, given: Layout, find_values: Callable[[Columns], N
 def _with_columns(source: Source, given: Layout, find_values: Callable[[Columns], None]) -> Layout:
     if len(given.header) not in (0, 1, len(source.sheets)):
         raise InputError(f"give one header row, or one for each of the {len(source.sheets)} sheets")
-    found: dict[str, Columns] = {}
-    headers, errors = [], []
+    found, headers, errors = {}, [], []
     for index, (sheet, grid) in enumerate(source.sheets.items()):
         header = given.header[index % len(given.header)] if given.header else _header(grid, given)
         try:
@@ -61,13 +60,10 @@ def _with_columns(source: Source, given: Layout, find_values: Callable[[Columns]
     first, *others = found.values()
     for other in others:
         if first.shape == other.shape == "wide":
-            first.map["calls"] = other.map["calls"] = tuple(
-                dict.fromkeys(first.map["calls"] + other.map["calls"])
-            )
+            days = dict.fromkeys(first.map["calls"] + other.map["calls"])
+            first.map["calls"] = other.map["calls"] = tuple(days)
         if (first.shape, first.map) != (other.shape, other.map):
-            raise InputError(
-                f"{other.label} has other columns than {first.label}. Choose sheets with --sheet"
-            )
+            raise InputError(f"{other.label} has other columns than {first.label}. Choose with --sheet")
     roles, sheets = {role: first.map.get(role, ()) for role in ROLES}, [sheet for sheet in found if sheet]
     return dataclasses.replace(
         given, shape=first.shape, sheet=sheets, header=headers, map=roles, where=first.where, unit=first.unit
@@ -164,7 +160,7 @@ class Columns:
         """Return the free columns that are named after days, or else after times of day."""
 
         def fits(name: str) -> bool:
-            stamp = read_stamp(re.sub(r"\(.*\)|\*", "", name), self.given.date_format)
+            stamp = read_stamp(names.without_remark(name), self.given.date_format)
             if of_days:
                 return bool(formats.SERIAL_DATE.fullmatch(name) or (stamp and stamp.day and not stamp.time))
             return bool(stamp and stamp.time is not None and not stamp.day)
@@ -176,9 +172,8 @@ class Columns:
         unknown = [name for name in self.free(_TIMED) if not any(names.fit(name, role) for role in roles)]
         times = self.named("time", _TIMED) or [name for name in unknown if not names.is_other(name)]
         if not times and not self.named("end", _TIMED):
-            odd = [
-                n for n in self.free(("number", "text")) if not (names.fit(n, "calls") or self._is_date(n))
-            ]
+            undated = [name for name in self.free(("number", "text")) if not self._is_date(name)]
+            odd = [name for name in undated if not names.fit(name, "calls")]
             times = names.best(odd, "time") or self.named("answer", _TIMED)
         for is_likelier in (lambda name: self.kinds[name] == "stamp", self.is_regular):
             times = [*filter(is_likelier, times)] or times
@@ -257,9 +252,9 @@ def _counts(columns: Columns) -> list[str]:
     """Return the candidates for the calls offered: under that name, or as answered plus abandoned."""
     answered, abandoned = (columns.named(role, ["number"]) for role in ("answered", "abandoned"))
     offered = names.best((name for name in columns.free(["number"]) if name not in answered), "calls")
-    if answered and not any(names.is_whole(n, "calls") or names.has(n, "offered received") for n in offered):
-        return offered + _sums(answered, abandoned)
-    return offered or [name for name in columns.named("calls", ["text"]) if names.is_whole(name, "calls")]
+    is_clear = any(names.is_whole(name, "calls") or names.has(name, "offered received") for name in offered)
+    unreadable = [name for name in columns.free(["text"]) if names.is_whole(name, "calls")]
+    return offered if is_clear else offered + (answered and _sums(answered, abandoned)) or unreadable
 
 
 def _is_log(columns: Columns, counts: list[str]) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError
+from pyline.lazy import pd
 from pyline.staffing import units
 from pyline.staffing.demand import Demand, Flags, check_rows
 from pyline.staffing.inputs import cells, names
@@ -26,10 +27,7 @@ def read_intervals(table: Table, default_length: int | None) -> Demand:
         raise InputError(f"{table.name} has {DAILY}")
     clock = timeline.clock
     lengths = timeline.lengths = np.where(timeline.lengths > 0, timeline.lengths, step)
-    if not lengths.all():
-        raise InputError(
-            f"{timeline.where(0)} is the only interval, so its length is unknown: give --interval"
-        )
+    cells.refuse(timeline.column, lengths == 0, "is the only interval, of unknown length: give --interval")
     counts = _counts(table, lengths[interval])
     opens, holes = find_gaps(table, timeline, steady)
     for row in np.flatnonzero(holes)[:1] if table.layout.missing in (None, "error") else ():
@@ -73,12 +71,10 @@ def _handle_times(table: Table, calls: Floats, interval: Ints) -> Floats | None:
         cells.refuse(columns[0], times == times.max(), problem)
     weights = np.where(np.bincount(interval, calls)[interval] > 0, calls, times > 0)
     totals = np.bincount(interval, weights)
-    known = np.flatnonzero(totals)
-    latest = (
-        known[np.maximum(np.searchsorted(known, range(len(totals)), "right") - 1, 0)] if len(known) else None
-    )
-    means = np.bincount(interval, times * (weights / np.where(totals, totals, 1)[interval])).astype(float)
-    return None if latest is None else means[latest]
+    if not totals.any():
+        return None
+    means = np.bincount(interval, times * (weights / np.where(totals, totals, 1)[interval]))
+    return pd.Series(means).where(totals > 0).ffill().bfill().to_numpy()
 
 
 def _filled(demand: Demand, holes: Ints, opens: Flags) -> Demand:

@@ -16,7 +16,9 @@ from pyline.staffing import stamps, units
 
 TIME_ROLES = ("date", "time", "end", "answer")
 ROLES = (*TIME_ROLES, "minutes", "calls", "handle", "wait", "outcome", "queue", "agents", "scheduled")
+SEPARATORS = {",": ",", ";": ";", "|": "|", "tab": "\t", "space": " "}
 _CHOICES = {
+    "separator": tuple(SEPARATORS),
     "shape": ("long", "wide", "calls"),
     "time_unit": tuple(units.UNIT_SECONDS),
     "time_format": ("hours", "hhmm", "hhmmss", "h.mm", "days"),
@@ -43,6 +45,7 @@ class Layout:
         time_format: for times that are numbers: "hours", "hhmm", "hhmmss", "h.mm" or "days".
         decimal: the decimal mark.
         encoding: that of a text file.
+        separator: that of a text file: ",", ";", "|", "tab" or "space".
         timezone: the service's, such as "Europe/Berlin". Times with an offset or a Z are converted to it.
         hours: the opening hours, such as "07:00-24:00".
         missing: whether a hole in the intervals is an "error", "zero" calls or "closed" hours.
@@ -61,6 +64,7 @@ class Layout:
     time_format: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    separator: str | None = None
     timezone: str | None = None
     hours: str | None = None
     missing: str | None = None
@@ -72,9 +76,7 @@ class Layout:
             parts[name] = parts[name] and checks.choice(name, parts[name], options)
         parts["sheet"] = _several(self.sheet)
         parts["header"] = tuple(checks.count("header", row) for row in _several(self.header))
-        parts["map"] = {
-            checks.choice("a role", role, ROLES): v for role, v in _pairs("map", self.map).items()
-        }
+        parts["map"] = {checks.choice("a role", k, ROLES): v for k, v in _pairs("map", self.map).items()}
         parts["where"] = _pairs("where", self.where)
         parts["unit"] = {name: unit for name, (*_, unit) in _pairs("unit", self.unit).items()}
         parts["outcome"] = {
@@ -115,9 +117,7 @@ class Layout:
                 yield option("layout" if name == "shape" else name.replace("_", "-"), value)
 
 
-def as_layout(
-    layout: Any = None, column: str | None = None, dates: str | None = None, **parts: Any
-) -> Layout:
+def as_layout(layout: Any = None, column: Any = None, dates: Any = None, **parts: Any) -> Layout:
     """Join the options of a reader into one layout."""
     if not isinstance(layout, Layout):
         layout = Layout(None if layout == "auto" else layout)

@@ -84,7 +84,7 @@ def _plain(name: str) -> str:
 @functools.lru_cache(maxsize=10_000)
 def words(name: str) -> frozenset[str]:
     """Split "CallsOffered" or "calls_offered (30 min)" into words, with one word for each known phrase."""
-    plain = re.sub(r"\[?\b[hm]+\]?(:mm|:ss)+", "", _plain(name).replace("%", " percent "))
+    plain = re.sub(r"\[?\b[hm]+\]?(:mm|:ss)+|\d[ -]?min\b", "", _plain(name).replace("%", " percent "))
     text = " ".join(re.findall(r"[^\W\d]+", plain))
     for phrase, word in _PHRASES.items():
         text = re.sub(phrase, word, text)
@@ -101,11 +101,11 @@ def fit(name: str, role: str) -> Fit | None:
 
 
 def best(among: Iterable[str], role: str) -> list[str]:
-    """Return the names that fit a role, unless another is at least as good in both ways and better in one."""
+    """Return the best fit among whole names, and any other name with a more telling key word."""
     fits = {name: found for name in among if (found := fit(name, role))}
-    orders = (lambda found: found, lambda found: found[::-1])
-    winners = [min(fits.values(), key=order, default=None) for order in orders]
-    return [name for name in fits if fits[name] in winners]
+    wholest = min(fits.values(), default=None)
+    most_telling = min(fits.values(), key=lambda found: found[::-1], default=None)
+    return [name for name in fits if fits[name] in (wholest, most_telling)]
 
 
 def is_whole(name: str, role: str) -> bool:
@@ -121,11 +121,16 @@ def is_other(name: str) -> bool:
     return has(name, _OTHER)
 
 
+def without_remark(name: str) -> str:
+    """Return the "Fri" of "Fri (est.)" or "Fri*"."""
+    return re.sub(r"\(.*\)|\*", "", name).strip()
+
+
 def unit(name: str) -> str | None:
     """Return the unit of a duration: a format such as hh:mm, the unit in brackets, or else the only one."""
     if shown := re.search(r"\b([hm])\1?\]?:(mm|ss|sec)\b", _plain(name).replace("min:", "m:")):
         return {"h": "h:mm", "m": "m:ss"}[shown[1]]
-    text = re.sub(r"(\d|/|\bper|\bby|\bhalf)[ -]?\w+|\b(minute|hour|day|week) (?=\w)", "", _plain(name))
+    text = re.sub(r"(\d|\bper|\bby|\bhalf)[ -]?[a-z]+|\b(minute|hour|day|week) (?=\w)", "", _plain(name))
     for part in (*re.findall(r"[(\[].*?[)\]]", text), text):
         if len(found := set(re.findall(r"\w+", part)) & UNIT_SECONDS.keys()) == 1:
             return found.pop()

@@ -30,9 +30,7 @@ class Reading:
 
     def __str__(self) -> str:
         parts = {"Layout": [*self.layout.options()], "Skipped": self.skipped, "Notes": self.demand.notes}
-        lists = [
-            f"{title}:" + "".join(f"\n  {item}" for item in items) for title, items in parts.items() if items
-        ]
+        lists = ("\n  ".join([f"{title}:", *map(str, items)]) for title, items in parts.items() if items)
         return "\n".join([self.summary, *lists])
 
 

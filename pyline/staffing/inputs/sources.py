@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import datetime
+import functools
 import io
 import itertools
 import os
@@ -22,7 +23,7 @@ import numpy as np
 from pyline import checks
 from pyline.errors import InputError, LimitError, LineError
 from pyline.lazy import LazyModule, pd
-from pyline.staffing.inputs.layout import Layout
+from pyline.staffing.inputs.layout import SEPARATORS, Layout
 from pyline.staffing.stamps import read_stamp
 
 chardet, openpyxl = LazyModule("chardet"), LazyModule("openpyxl")
@@ -66,10 +67,8 @@ class Source:
 
 def open_source(origin: Any, layout: Layout) -> Source:
     if isinstance(origin, (pd.DataFrame, pd.Series)):
-        source, is_numbered = (
-            Source("the table"),
-            origin.index.name is None and origin.index.dtype.kind == "i",
-        )
+        source = Source("the table")
+        is_numbered = origin.index.name is None and origin.index.dtype.kind == "i"
         frame = pd.DataFrame(origin).reset_index(drop=is_numbered, allow_duplicates=True)
         lines = itertools.chain([frame.columns], frame.itertuples(index=False, name=None))
         source.add("", (map(_cell, line) for line in lines))
@@ -100,21 +99,23 @@ def _cell(value: Any) -> Any:
 
 def _read_text(source: Source, path: Path, layout: Layout) -> None:
     data = path.read_bytes()
-    source.encoding = (
-        layout.encoding
-        or chardet.detect(data, max_bytes=MOST_BYTES, include_encodings=_ENCODINGS)["encoding"]
-    )
+    detect = functools.partial(chardet.detect, max_bytes=MOST_BYTES, include_encodings=_ENCODINGS)
+    source.encoding = layout.encoding or detect(data)["encoding"]
     try:
         text = data.decode(source.encoding or "utf-8").removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(f"cannot read {path} as text ({error}). Name its encoding with --encoding") from None
-    start = text[:100_000]
-    split = {mark: sum(len(line) > 1 for line in _lines(path, start, mark)) for mark in "\t;|,"}
-    source.separator = next((mark for mark in split if 2 * split[mark] > max(split.values())), ",")
+    source.separator = layout.separator or _separator(path, text[:100_000])
+    source.add("", _lines(path, text, SEPARATORS[source.separator], check_quotes=True))
+
+
+def _separator(path: Path, start: str) -> str:
+    """Return the first separator that splits many lines, or a space if all lines have as many words."""
+    marks = ("tab", ";", "|", ",")
+    split = {mark: sum(len(line) > 1 for line in _lines(path, start, SEPARATORS[mark])) for mark in marks}
     widths = {len(line.split()) for line in start.splitlines()[:100] if line.strip()}
-    if not any(split.values()) and len(widths) == 1 and not re.search(r"(?i)\A.*\d:\d|\d [ap]\.?m", start):
-        source.separator = " "
-    source.add("", _lines(path, text, source.separator, check_quotes=True))
+    has_words = len(widths) == 1 and not re.search(r"(?i)\A.*\d:\d|\d [ap]\.?m", start)
+    return next((m for m in marks if 2 * split[m] > max(split.values())), "space" if has_words else ",")
 
 
 def _lines(path: Path, text: str, separator: str, check_quotes: bool = False) -> Iterator[list[str]]:
@@ -141,6 +142,8 @@ def _read_workbook(source: Source, path: Path, layout: Layout) -> None:
             source.date_system = "1904" if book.epoch.year == 1904 else "1900"
             is_stale = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
             chosen = [checks.choice("sheet", name, book.sheetnames) for name in layout.sheet]
+            if not chosen and book.sheetnames[:1] == ["results"]:  # pyline's own; other tables follow
+                chosen = ["results"]
             for page in book.worksheets:
                 if page.title in chosen if chosen else page.sheet_state == "visible":
                     source.add(page.title, _page_lines(source, page, is_stale))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import datetime
 import logging
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from pyline.checks import Floats
 from pyline.errors import InputError
 from pyline.lazy import pd
 from pyline.staffing import stamps, units
-from pyline.staffing.inputs import cells
+from pyline.staffing.inputs import cells, names
 from pyline.staffing.inputs.layout import Layout
 from pyline.staffing.inputs.sources import Source
 
@@ -74,9 +75,7 @@ class Table:
         seconds = cells.convert(column, lambda cell: cells.seconds(cell, unit, self.layout.decimal))
         if unit == "m:ss" and not (seconds % 60 > 0).any():  # a spreadsheet takes a typed 4:12 for h:mm
             is_typed = cells.convert(column, lambda cell: isinstance(cell, datetime.timedelta))
-            problem = (
-                "is stored as the hours and minutes {}. Correct it or, if that is right, the column's name"
-            )
+            problem = "is stored as the hours and minutes {}. Correct it, or the column's name"
             cells.refuse(column, is_typed & (seconds >= 3600), problem)
         return seconds
 
@@ -91,14 +90,14 @@ class Table:
 
     def finish(self, content: str, columns: dict[str, Any]) -> str:
         """List the columns that were not used, and return the line that says how the file was read."""
-        used = {name for names in (*columns.values(), self.layout.where) for name in names}
+        used = set(self.layout.where).union(*columns.values())
         unused = [name for name in self.cells if name not in used]
         self.skipped += [Skipped("column", reason, [name]) for name, reason in self.faulty.items()]
         self.skipped += [Skipped("column", "not needed", unused)] if unused else []
         sources = [
-            f"{role} from " + (" + ".join(map(repr, names)) if len(names) < 4 else f"{len(names)} columns")
-            for role, names in columns.items()
-            if names and names[0] not in self.faulty
+            f"{role} from " + (" + ".join(map(repr, parts)) if len(parts) < 4 else f"{len(parts)} columns")
+            for role, parts in columns.items()
+            if parts and parts[0] not in self.faulty
         ]
         counts: collections.Counter[str] = collections.Counter()
         for entry in self.skipped:
@@ -111,22 +110,19 @@ class Table:
         return line
 
 
-def column_name(name: str, names: Any) -> str:
+def column_name(name: str, among: Any) -> str:
     """Return the column with this name or number."""
-    names = list(names)
-    if name not in names and name.isdecimal() and 0 < int(name) <= len(names):
-        return names[int(name) - 1]
-    return name if name in names else checks.choice("a column", name.strip(), names)
+    numbered = {str(number): column for number, column in enumerate(among, 1)}
+    return name if name in among else numbered.get(name) or checks.choice("a column", name.strip(), [*among])
 
 
 def under_header(source: Source, sheet: str, header: int) -> pd.DataFrame:
     """Return the rows below the header, under names that are distinct."""
-    grid, names = source.sheets[sheet], []
-    titles = grid.loc[header] if header in grid.index else [""] * grid.shape[1]
-    for position, title in enumerate(titles, 1):
+    grid, columns = source.sheets[sheet], []
+    for position, title in enumerate(grid.loc[header] if header in grid.index else [""] * grid.shape[1], 1):
         name = " ".join(cells.text(title).split()) or f"column {position}"
-        names.append(f"{name} ({position})" if name in names else name)
-    return grid.loc[header + 1 :].set_axis(names, axis=1)
+        columns.append(f"{name} ({position})" if name in columns else name)
+    return grid.loc[header + 1 :].set_axis(columns, axis=1)
 
 
 def stack_sheets(source: Source, layout: Layout) -> Table:
@@ -221,20 +217,16 @@ def _skip_remarks(table: Table) -> None:
 def _is_sum(table: Table, index: Any, is_data: Any) -> bool:
     """Whether the first cell in a row that is not empty is the sum of its column."""
     column = table.cells.iloc[:, (table.cells.iloc[index] != "").argmax()]
-    values = cells.convert(
-        column, lambda cell: min(cells.as_numbers(cell).values(), key=lambda v: v % 1, default=0)
-    )
-    above = is_data & (column.index.get_level_values(0) == column.index[index][0])
-    return bool(
-        above.sum() > 1 and values[index] > 0 and np.isclose(values[index], values[above].sum(), 1e-9)
-    )
+    numbers = cells.convert(column, cells.as_numbers)
+    values = np.array([min(found.values(), key=lambda value: value % 1, default=0) for found in numbers])
+    above = values[is_data & (column.index.get_level_values(0) == column.index[index][0])]
+    return len(above) > 1 and values[index] > 0 and math.isclose(values[index], above.sum())
 
 
 def _melt(table: Table) -> None:
     days = list(table.layout.map["calls"])
     calls = table.cells[days].stack(future_stack=True).rename("")
-    heading = [re.sub(r"\(.*\)|\*", "", name).strip() for name in days]
-    headings = pd.Series(heading * len(table.cells), calls.index, object, "")
+    headings = pd.Series([*map(names.without_remark, days)] * len(table.cells), calls.index, object, "")
     table.cells = table.cells.drop(columns=days).loc[calls.index.droplevel(2)].set_axis(calls.index)
     role = "date" if table.columns("time") or table.columns("end") else "time"
     table.headings = {"calls": calls, role: headings}

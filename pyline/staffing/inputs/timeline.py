@@ -51,11 +51,8 @@ class Timeline:
 
 def _stamp(cell: Any, layout: Layout, is_date: bool) -> stamps.Stamp:
     form, value = layout.date_format or "", cell
-    if (
-        (is_date or layout.time_format == "days")
-        and form in ("1900", "1904")
-        and SERIAL_DATE.fullmatch(cells.text(cell))
-    ):
+    may_be_serial = form in ("1900", "1904") and (is_date or layout.time_format == "days")
+    if may_be_serial and SERIAL_DATE.fullmatch(cells.text(cell)):
         zero = datetime.datetime(1899, 12, 30) if form == "1900" else datetime.datetime(1904, 1, 1)
         value = zero + datetime.timedelta(seconds=round(float(cells.text(cell).replace(",", ".")) * 86400))
     elif not is_date and layout.time_format and cells.as_numbers(cell):
@@ -64,9 +61,7 @@ def _stamp(cell: Any, layout: Layout, is_date: bool) -> stamps.Stamp:
     if (stamp := stamps.read_stamp(value, form)) and (stamp.day or not is_date):
         return stamp
     if is_date:
-        raise InputError(
-            f" must be a date such as 2024-01-31, not {cells.shown(cell)}, or needs --date-format"
-        )
+        raise InputError(f" must be a date such as 2024-01-31, not {cells.shown(cell)}. Give --date-format")
     hint = f". Give --time-format {' or '.join(_SECONDS)} (for serial numbers)" * bool(cells.as_numbers(cell))
     raise InputError(f" must be a time such as 09:00 or 2024-01-31 09:00, not {cells.shown(cell)}{hint}")
 
@@ -78,9 +73,7 @@ def _read_clock(columns: list[pd.Series], layout: Layout) -> Timeline:
     if len(columns) > 1:
         days = cells.convert(dated := columns[0], lambda cell: _stamp(cell, layout, True).day, object)
     texts = pd.Series(days, dated.index, object, dated.name)
-    numbers, calendars = cells.convert(
-        texts, lambda day: stamps.read_day("", day, layout.date_format), object
-    ).T
+    numbers, calendars = cells.convert(texts, lambda d: stamps.read_day("", d, layout.date_format), object).T
     calendar = calendars[(calendars != "time").argmax()]
     cells.refuse(dated, calendars != calendar, f"needs a {calendar} as the others have, not {{}}")
 
@@ -92,10 +85,8 @@ def _read_clock(columns: list[pd.Series], layout: Layout) -> Timeline:
     cells.refuse(column, (times >= 2 * DAY) & (calendar != "time"), "is not a time of day")
     clock = numbers.astype(np.int64) * DAY + times
     minutes = (clock + MINUTE // 2) // MINUTE * MINUTE  # times that were filled down or rounded drift
-    if (
-        np.ptp(minutes)
-        and np.abs(clock - minutes).max() < (5 if layout.time_format == "days" else 0.5) * SECOND
-    ):
+    most_drift = 5 * SECOND if layout.time_format == "days" else SECOND // 2
+    if np.ptp(minutes) and np.abs(clock - minutes).max() < most_drift:
         clock = minutes
     if layout.timezone and has_offset.any():
         instants = clock - offsets
@@ -125,26 +116,20 @@ def read_times(table: Table) -> Timeline:
     order = np.argsort(timeline.clock // DAY, kind="stable")
     days, times = np.divmod(timeline.clock[order], DAY)
     before = np.where(np.diff(days, prepend=-1) == 0, np.roll(times, 1), 0) * (order != order[0])
-    if (
-        times.min() >= HOUR
-        and times.max() < 13 * HOUR
-        and "m" not in cells.lower(timeline.column.iloc[0])[-2:]
-    ):
+    has_am_or_pm = "m" in cells.lower(timeline.column.iloc[0])[-2:]
+    if times.min() >= HOUR and times.max() < 13 * HOUR and not has_am_or_pm:
         problem = "has {} after the late morning. If it is the afternoon, add PM or use the 24-hour clock"
         cells.refuse(timeline.column.iloc[order], (before >= 10 * HOUR) & (times < 4 * HOUR), problem)
-    if layout.shape != "calls":
-        if not starts:  # an interval that ends at 00:00 is the last of its day
-            timeline.clock[order[(times == 0) & (before > 0)]] += DAY * (
-                bool(table.columns("date")) or not days.any()
-            )
+    if layout.shape != "calls" and starts:
         timeline.lengths = _stated_lengths(table, timeline)
-        if not starts:
-            timeline.lengths = np.where(
-                timeline.lengths > 0, timeline.lengths, usual_step(np.unique(timeline.clock))
-            )
-            cells.refuse(timeline.column, timeline.lengths == 0, "ends the only interval: give its start")
-            timeline.clock = timeline.clock - timeline.lengths
-            timeline.clock += DAY * ((timeline.clock < 0) & (timeline.calendar == "time"))
+    elif layout.shape != "calls":  # the times are ends
+        if table.columns("date") or not days.any():  # 00:00 ends the last interval of its day
+            timeline.clock[order[(times == 0) & (before > 0)]] += DAY
+        stated = _stated_lengths(table, timeline)
+        timeline.lengths = np.where(stated > 0, stated, usual_step(np.unique(timeline.clock)))
+        cells.refuse(timeline.column, timeline.lengths == 0, "ends the only interval: give its start")
+        timeline.clock -= timeline.lengths
+        timeline.clock += DAY * ((timeline.clock < 0) & (timeline.calendar == "time"))
     opening, length = layout.opening_hours()
     is_outside = (timeline.clock - opening) % DAY >= length
     table.skip(is_outside, f"outside the hours {layout.hours}")
@@ -168,9 +153,8 @@ def usual_step(clock: Ints) -> int:
     steps, counts = np.unique(np.diff(clock), return_counts=True)
     if not len(steps):
         return 0
-    return (
-        steps[0] if not (steps % steps[0]).any() and counts[0] * 4 >= counts.max() else steps[counts.argmax()]
-    )
+    divides_all = not (steps % steps[0]).any() and counts[0] * 4 >= counts.max()
+    return steps[0] if divides_all else steps[counts.argmax()]
 
 
 def _clock_change(table: Table, timeline: Timeline, clock: int) -> int:
@@ -192,14 +176,11 @@ def put_in_order(table: Table, timeline: Timeline) -> tuple[Timeline, Ints, Ints
                 f"which is also at {timeline.where(pair[0])}{_repeat_hint(table, pair)}"
             )
     hours = np.unique(clock[repeats] // HOUR * HOUR)
-    table.notes += [
-        f"the hour from {timeline.label(hour)} comes twice: read as a clock change" for hour in hours
-    ]
+    table.notes += [f"the hour from {timeline.label(h)} comes twice: read as a clock change" for h in hours]
     steady = (clock + HOUR * (np.searchsorted(hours + HOUR, clock, "right") + repeats))[np.argsort(order)]
     steady, first, interval = np.unique(steady, return_index=True, return_inverse=True)
-    cells.refuse(
-        timeline.column, timeline.lengths != timeline.lengths[first][interval], "differs in length by queue"
-    )
+    lengths = timeline.lengths
+    cells.refuse(timeline.column, lengths != lengths[first][interval], "differs in length by queue")
     return timeline.take(first), steady, interval
 
 
@@ -227,19 +208,16 @@ def find_gaps(table: Table, timeline: Timeline, steady: Ints) -> tuple[Flags, Fl
     if table.layout.timezone or table.layout.missing in (None, "error"):
         for index in np.flatnonzero((gaps == HOUR) & ~closed & (ends % HOUR == 0)):
             if _clock_change(table, timeline, ends[index]) > 0:
-                table.notes.append(
-                    f"the hour from {timeline.label(ends[index])} is absent: read as a clock change"
-                )
+                hour = timeline.label(ends[index])
+                table.notes.append(f"the hour from {hour} is absent: read as a clock change")
                 gaps[index] = 0
     return np.append(True, closed), np.append(False, (gaps > 0) & ~closed)
 
 
 def _is_closure(layout: Layout, timeline: Timeline, ends: Ints, gaps: Ints) -> Flags:
     def recurrences(period: int) -> Ints:
-        _, slot, counts = np.unique(
-            np.where(gaps > 0, ends % period, -1), return_inverse=True, return_counts=True
-        )
-        return counts[slot]
+        slot = np.unique(np.where(gaps > 0, ends % period, -1), return_inverse=True)[1]
+        return np.bincount(slot)[slot]
 
     whole_days = (ends % DAY == 0) & (gaps % DAY == 0)
     if layout.hours:
@@ -247,11 +225,8 @@ def _is_closure(layout: Layout, timeline: Timeline, ends: Ints, gaps: Ints) -> F
         return whole_days | (((ends - opening) % DAY + gaps > length) & (length < DAY))
     used, first = np.unique(timeline.clock % DAY, return_index=True)
     is_night = (gaps >= 3 * HOUR) & (-ends % DAY <= gaps)
-    if (
-        timeline.calendar == "time"
-        and timeline.clock[0] == 0
-        and (timeline.clock + timeline.lengths)[-1] == DAY
-    ):
+    span = timeline.clock[0], timeline.clock[-1] + timeline.lengths[-1]
+    if timeline.calendar == "time" and span == (0, DAY):
         return gaps >= 3 * HOUR
     if timeline.calendar == "date" and (np.diff(used, append=used[0] + DAY) <= timeline.lengths[first]).all():
         # A service that runs round the clock closes only for whole days, or at the same time in most weeks.

@@ -122,6 +122,10 @@ def test_short_western_files_open_in_any_usual_encoding(saved, encoding, name):
     assert staffing.read_shifts(saved(f"name,length|{name},8h", encoding=encoding))[0].name == name
 
 
+def test_a_stated_separator_is_followed(read):
+    assert read("Time,Calls,A;B|09:00,5,x;y|09:30,6,x;y", separator=",").calls.tolist() == [5, 6]
+
+
 def test_a_demand_shares_no_array():
     counts = np.array([1.0, 2.0])
     demand = staffing.Demand.from_counts(counts, "1h")

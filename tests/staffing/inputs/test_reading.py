@@ -255,12 +255,18 @@ def test_a_faulty_plan_names_its_cause(saved, name, text, message):
         )
 
 
-def test_the_first_stored_format_still_opens(saved):
+def test_the_first_stored_format_still_opens(saved, workbook):
+    header = "start,arrivals,agents,scheduled,minutes,service_level,mean_wait_s,delay,abandonment,occupancy"
+    row = ["Mon 09:00", 9.5, 7, 10, 15.0, 0.9, "inf", 0.2, 0.0, 0.4]
+    shifts = [["shift", "start", "end", "count", "cost"], ["8h", "07:00", "15:00", 5, 40]]
+    table = saved(f"{header}|{','.join(map(str, row))}")
+    book = workbook({"results": [header.split(","), row], "shifts": shifts})
     rows = '[{"start": "Mon 09:00", "arrivals": 9.5, "agents": 7, "scheduled": 10, "minutes": 15.0}]'
-    plan = staffing.read_plan(
-        saved(f'{{"format": "pyline-staffing", "version": 1, "rows": {rows}}}', "plan.json")
-    )
-    assert plan.to_dict("records") == [{"start": "Mon 09:00", "agents": 7, "scheduled": 10, "minutes": 15}]
+    stored = saved(f'{{"format": "pyline-staffing", "version": 1, "rows": {rows}}}', "plan.json")
+    for plan in map(staffing.read_plan, (stored, table, book)):
+        assert plan.to_dict("records") == [
+            {"start": "Mon 09:00", "agents": 7, "scheduled": 10, "minutes": 15}
+        ]
 
 
 def test_a_file_of_shifts(saved):

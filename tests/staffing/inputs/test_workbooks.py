@@ -94,3 +94,4 @@ def test_a_plan_is_the_first_table_of_its_workbook(tmp_path):
     plan = staffing.plan(staffing.Demand.from_counts([20, 30], "1h"), aht="4m", target="80%/20s")
     staffing.write(plan, tmp_path / "plan.xlsx", other=plan.assign(agents=99))
     assert staffing.read_plan(tmp_path / "plan.xlsx")["agents"].tolist() == plan["agents"].tolist()
+    assert staffing.read_demand(tmp_path / "plan.xlsx").calls.tolist() == [20, 30]
