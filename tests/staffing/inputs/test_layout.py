@@ -56,7 +56,8 @@ def test_inspect_prints_options_that_read_the_file_in_the_same_way(saved, capsys
 def test_a_command_prints_one_line_for_each_file(saved, capsys):
     plan, shifts = saved("start,agents|07:00,3|08:00,3", "plan.csv"), saved("length|2h", "shifts.csv")
     assert main(f"shifts {saved(REPORT)} {OPTIONS} --plan {plan} --shift {shifts}".split()) == 0
-    of_shifts, of_calls, of_plan = capsys.readouterr().err.splitlines()
+    lines = capsys.readouterr().err.splitlines()
+    of_shifts, of_calls, of_plan = (line for line in lines if "compiling" not in line)
     assert "as 1 shift;" in of_shifts
     assert "as 13 calls in 2 intervals" in of_calls
     assert of_calls.endswith("calls from 'Good' + 'Bad', handle from 'Secs'; skipped 6 rows, 1 column")
