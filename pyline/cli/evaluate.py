@@ -31,8 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
         more["spread"] = staffing.spread_summary(table)
     else:
         table = staffing.evaluate(demand, plan, **settings)
-    output.print_result(table)
-    if more:
+        more = output.history(arguments, demand, table, settings)
+    output.print_result(table, more.get("history"))
+    if "spread" in more:
         print()
         output.print_table(more["spread"])
-    output.write(arguments.out, table, **more)
+    output.write(arguments.out, arguments.force, table, **more)

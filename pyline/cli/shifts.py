@@ -52,11 +52,14 @@ def run(arguments: argparse.Namespace) -> None:
         plan = options.read_plan(arguments, arguments.plan)
     roster = staffing.cover(plan, shifts, shrinkage=arguments.shrinkage, time_limit=arguments.time_limit)
     table = staffing.evaluate(demand, roster, **settings) if has_demand else roster.plan
+    more = output.history(arguments, demand, table, settings) if has_demand else {}
     output.print_table(roster.shifts)
     proof = f"within {roster.gap:.2%} of the least possible" if roster.gap else "the least possible"
     print(f"{roster.shifts['count'].sum():,} shifts cost {roster.cost:,.10g}, {proof}.\n")
-    output.print_result(table)
+    output.print_result(table, more.get("history"))
     for path in arguments.out:
         holds_one_table = Path(path).suffix.lower() in (".csv", ".tsv")
-        output.write([path], roster.shifts if holds_one_table else table, shifts=roster.shifts)
-    output.write(list(options.given(arguments, "plan_out").values()), table)
+        output.write(
+            [path], arguments.force, roster.shifts if holds_one_table else table, shifts=roster.shifts, **more
+        )
+    output.write(list(options.given(arguments, "plan_out").values()), arguments.force, table, **more)

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     plan = None if arguments.plan is None else options.read_plan(arguments, arguments.plan)
     table = staffing.sweep(demand, vary, plan=plan, **options.settings(arguments), **uncertainty)
     output.print_result(table)
-    output.write(arguments.out, table)
+    output.write(arguments.out, arguments.force, table)
 
 
 def _value(text: str) -> Any:

@@ -20,6 +20,7 @@ Every function that takes `**settings` accepts these:
 
 from pyline.staffing.demand import Demand
 from pyline.staffing.evaluation import evaluate, overall, trajectory
+from pyline.staffing.history import over_history
 from pyline.staffing.inputs.layout import Layout
 from pyline.staffing.inputs.reading import Reading, inspect, read_demand
 from pyline.staffing.output import write
@@ -41,6 +42,7 @@ __all__ = [
     "cover",
     "evaluate",
     "inspect",
+    "over_history",
     "overall",
     "plan",
     "plot",

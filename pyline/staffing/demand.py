@@ -193,7 +193,7 @@ class Demand:
         rows = np.flatnonzero(stamps.on_days(self.clock // DAY, self.calendar, days))
         if not len(rows):
             raise InputError(f"no day of {self!r} matches days={days!r}")
-        return self.take(rows)
+        return dataclasses.replace(self.take(rows), history=self.history and self.history.on_days(days))
 
     def averaged(self, by: str = "day") -> Demand:
         """Average into one "day", or one for each "weekday". A time counts the days on which it is open."""

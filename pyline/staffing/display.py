@@ -7,8 +7,11 @@ from typing import Any
 
 from pyline.lazy import pd
 from pyline.staffing.study import MEASURES
+from pyline.staffing.targets import parse_targets
+from pyline.staffing.units import counted
 
-_SHARES = ("service_level", "worst_service_level", "delay", "abandonment", "blocking", "occupancy")
+_SHARES = ("service_level", "worst_", "safe_margin", "delay", "abandonment", "blocking", "occupancy")
+_USUAL_LIMITS = {"occupancy": 0.9, "abandonment": 0.1}
 
 
 def is_share(column: str) -> bool:
@@ -71,8 +74,43 @@ def summary_text(summary: pd.Series) -> dict[str, str]:
 
 def verdict(summary: pd.Series) -> str:
     missed, intervals = int(summary["intervals_missed"]), int(summary["intervals"])
+    if intervals == 1:
+        return f"The plan {'misses' if missed else 'meets'} its target."
     outcome = f"misses its target in {missed:,} of" if missed else "meets its target in all"
     return f"The plan {outcome} {intervals:,} intervals."
+
+
+def headline(summary: pd.Series, history: pd.DataFrame | None) -> list[str]:
+    """Give the verdict and, from the result of `over_history`, what the real days add to it."""
+    if history is None:
+        return [verdict(summary)]
+    real = history.iloc[0]
+    outcome = f"misses on {real['days_missed']:,.0f} of" if real["days_missed"] else "holds on all"
+    days = f"By their own calls, it {outcome} the {real['days']:,.0f} real days"
+    if "service_level" in real:
+        days += (
+            f": service level {real['service_level']:.0%}, worst day {real['worst_day_service_level']:.0%}"
+        )
+    hours, planned = real["safe_agent_hours"], summary["agent_hours"]
+    cost = f"Holding on 9 days in 10 takes {hours:,.1f} agent hours"
+    cost += f", {hours / planned - 1:.1%} more" if hours > planned > 0 else ""
+    cost += f": pyline staff --margin {real['safe_margin']:.0%}."
+    return [
+        f"{verdict(summary)[:-1]} for the calls shown.",
+        f"{days}.",
+        "No plan was found that holds on 9 days in 10." if math.isnan(hours) else cost,
+    ]
+
+
+def remarks(table: pd.DataFrame) -> list[str]:
+    """Point out high occupancy and abandonment that no target limits."""
+    limited = {target.column for target in parse_targets(table.attrs.get("target"))}
+    return [
+        f"{name.capitalize()} is over {limit:.0%} in {counted(high, 'interval')}, and reaches "
+        f"{table[name].max():.1%}. To limit it, plan with --target {name}={limit:.0%}."
+        for name, limit in _USUAL_LIMITS.items()
+        if name not in limited and (high := int((table[name] > limit).sum()))
+    ]
 
 
 def settings_text(table: pd.DataFrame) -> dict[str, str]:

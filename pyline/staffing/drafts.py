@@ -36,7 +36,7 @@ class Draft:
         self.periodic = stretch.start == "periodic"
         self.states = [EMPTY] * (self.size + 1)  # before each interval, and after the last
         self.coupling = _FIRST_COUPLING  # states this close count as the same
-        self.needs_waits = any(target.column in ("mean_wait_s", "abandonment") for target in study.targets)
+        self.needs_waits = study.needs_waits
         self._lengths = np.diff(stretch.edges).tolist()
         waits = [2 * target.bound for target in study.targets if target.column == "mean_wait_s"]
         # If so, an interval's service depends mostly on its own agents, and not on those who come later.

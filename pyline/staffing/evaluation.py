@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 import os
 from collections.abc import Callable
@@ -60,8 +61,9 @@ def _laid_over(demand: Demand, plan: pd.DataFrame, column: str) -> Ints:
 
 
 def evaluate_agents(
-    demand: Demand, agents: Ints, study: Study, method: str, executor: Executor | None
+    demand: Demand, agents: Ints, study: Study, method: str, executor: Executor | None, waits: bool = True
 ) -> pd.DataFrame:
+    """Without `waits`, the mean wait and abandonment of an exact evaluation mean nothing."""
     closed = closed_intervals(demand, study) & (agents == 0)
     by_simulation = method == "simulation" or (method == "auto" and not study.is_markovian)
     if by_simulation:
@@ -70,7 +72,7 @@ def evaluate_agents(
         )
     else:
         require_markovian(study)
-        columns, _ = refined(demand, agents, study, closed)
+        columns, _ = refined(demand, agents, study, closed, functools.partial(_exact, study, waits))
     table = plan_columns(demand, agents, study)
     for name in (*study.thresholds, *MEASURES):
         table[name] = columns.get(name, np.full(len(agents), np.nan))
@@ -113,7 +115,7 @@ def refined(
     demand: Demand, agents: Ints, study: Study, closed: Flags, solver: Solver | None = None
 ) -> tuple[Columns, int]:
     """Solve exactly. Halve the steps of a rate function until the results settle, and say how often."""
-    solver = solver or (lambda stretch, team, bar: _exact(Chain(stretch, study, team), bar))
+    solver = solver or functools.partial(_exact, study, True)
     halvings, columns = 0, _solve(demand, agents, study, closed, 0, solver)
     while demand.rate is not None and columns:
         halvings += 1
@@ -149,10 +151,11 @@ def _solve(
     return columns
 
 
-def _exact(chain: Chain, bar: Progress) -> Columns:
+def _exact(study: Study, waits: bool, stretch: Stretch, agents: Ints, bar: Progress) -> Columns:
+    chain = Chain(stretch, study, agents)
     state, dropped, rows = chain.first_state(), 0.0, []
     for interval in range(len(chain.agents)):
-        outcome = chain.solve(interval, state)
+        outcome = chain.solve(interval, state, waits)
         state, dropped = outcome.state, dropped + outcome.dropped
         overtime = chain.overtime(interval, state) / 3600
         rows.append(outcome.measures | {"overtime_hours": overtime, "error": dropped})

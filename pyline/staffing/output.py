@@ -14,6 +14,7 @@ from pyline.files import atomic_path
 from pyline.lazy import LazyModule, pd
 from pyline.staffing import display
 from pyline.staffing.evaluation import overall
+from pyline.staffing.own_files import PICTURE_MARK, check_replaceable
 from pyline.staffing.plans import JSON_FORMAT, JSON_VERSION
 from pyline.staffing.plots import plot
 from pyline.staffing.report import html_report
@@ -22,21 +23,35 @@ openpyxl = LazyModule("openpyxl")
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".html", ".png", ".svg", ".pdf")
 _MOST_SHEET_ROWS = 1_048_575
+_TAKEN_NAMES = {
+    ".xlsx": ("results", "overall", "settings"),
+    ".json": ("format", "version", "settings", "overall", "rows"),
+}
 _FORMULA = re.compile(r"\s*[=+@]|\s*-(?![\d.]+$)|[\t\r]")
 
 
-def write(table: pd.DataFrame, path: str | os.PathLike[str], **more: pd.DataFrame) -> None:
+def write(
+    table: pd.DataFrame, path: str | os.PathLike[str], *, force: bool = False, **more: pd.DataFrame
+) -> None:
     """Write a table in the format that the file's suffix names.
 
     Further tables, given by name, become sheets of a workbook, keys of JSON or sections of the HTML report.
+    A file that holds anything that pyline did not write is replaced only with `force`.
     """
     suffix = check_suffix(path)
     if more and suffix not in (".xlsx", ".json", ".html"):
         raise InputError(f"{path} can hold only one table; use .xlsx, .json or .html")
+    for name in more:
+        if name.lower() in _TAKEN_NAMES.get(suffix, ()):
+            raise InputError(f"{path} has a part named {name!r} already: give the table another name")
+    table, more = table.rename(columns=str), {name: extra.rename(columns=str) for name, extra in more.items()}
+    if not force:
+        check_replaceable(path, {name: list(part) for name, part in ({"results": table} | more).items()})
     with atomic_path(path) as scratch:
         if suffix in (".csv", ".tsv"):
             safe = table.apply(lambda column: column if column.dtype.kind in "bif" else column.map(_csv_cell))
-            safe.to_csv(scratch, sep="," if suffix == ".csv" else "\t", index=False, float_format="%.12g")
+            separator = "," if suffix == ".csv" else "\t"
+            safe.rename(columns=_csv_cell).to_csv(scratch, sep=separator, index=False, float_format="%.12g")
         elif suffix == ".xlsx":
             _write_workbook(table, more, scratch)
         elif suffix == ".json":
@@ -46,7 +61,7 @@ def write(table: pd.DataFrame, path: str | os.PathLike[str], **more: pd.DataFram
         elif suffix == ".html":
             scratch.write_text(html_report(table, more), encoding="utf-8")
         else:
-            plot(table).savefig(scratch, format=suffix[1:], dpi=110)
+            plot(table).savefig(scratch, format=suffix[1:], dpi=110, metadata={"Creator": PICTURE_MARK})
 
 
 def check_suffix(path: str | os.PathLike[str]) -> str:
@@ -96,7 +111,7 @@ def _write_workbook(table: pd.DataFrame, more: dict[str, pd.DataFrame], path: Pa
             sheet.column_dimensions[openpyxl.utils.get_column_letter(index)].width = max(
                 len(column) + 3, 18 * (index == 1)
             )
-        sheet.append(list(content))
+        sheet.append([_sheet_cell(sheet, column, None) for column in content])
         formats = ["0.0%" if display.is_share(column) else None for column in content]
         for row in content.itertuples(index=False):
             sheet.append(

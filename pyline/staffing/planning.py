@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from typing import Any
@@ -17,7 +18,7 @@ from pyline.errors import InputError, LimitError, LineError, UnstableError, Unsu
 from pyline.lazy import pd
 from pyline.progress import Progress
 from pyline.sim.replications import run_all
-from pyline.staffing import evaluation
+from pyline.staffing import evaluation, units
 from pyline.staffing.demand import Demand
 from pyline.staffing.formulas import FORMULA_METHODS, check_applies, first_guess, staff_by_formula
 from pyline.staffing.plans import lay_over
@@ -28,7 +29,8 @@ from pyline.staffing.study import SETTINGS, Study, read_study
 from pyline.staffing.uncertainty import volume_at_risk
 
 METHODS = ("auto", "exact", "simulation", *FORMULA_METHODS)
-PARAMETERS = ("volume", "extra_agents", "interval", "method", "risk", "forecast_error", *SETTINGS)
+_CAUTIONS = ("risk", "forecast_error", "margin")
+PARAMETERS = ("volume", "extra_agents", "interval", "method", *_CAUTIONS, *SETTINGS)
 MOST_COMBINATIONS = 100_000
 
 
@@ -38,6 +40,7 @@ def plan(
     method: str = "auto",
     risk: Any = None,
     forecast_error: Any = None,
+    margin: Any = None,
     evaluate: bool = True,
     executor: Executor | None = None,
     **settings: Any,
@@ -46,7 +49,8 @@ def plan(
 
     The default method gives a plan that meets every target in every interval. Without any single agent it
     would miss, or cost more in overtime. With `risk`, the plan holds on all but that share of days: the days
-    of `demand`, or those that `forecast_error` describes. With `evaluate=False`, the table has only agents.
+    of `demand`, or those that `forecast_error` describes. With a `margin` such as "10%", it is made for that
+    much more volume. With `evaluate=False`, the table has only the agents.
 
     >>> demand = Demand.from_counts([100, 140, 90], "15m", first="09:00")
     >>> plan(demand, aht="4m", target="80%/20s")["agents"].tolist()
@@ -64,6 +68,9 @@ def plan(
         demand, about = volume_at_risk(demand, risk, forecast_error)
     elif forecast_error is not None:
         raise InputError("forecast_error changes a plan only together with a risk, as in --risk 10%")
+    if margin is not None:
+        extra = _read_margin(margin)
+        demand, about = demand.scaled(1 + extra), about | {"margin": f"{100 * extra:.10g}% more volume"}
     agents = _agents(demand, study, method, executor)
     if not evaluate:
         return pd.DataFrame(evaluation.plan_columns(demand, agents, study))
@@ -71,6 +78,13 @@ def plan(
     table = evaluation.evaluate_agents(demand, agents, study, evaluator, executor)
     table.attrs = {"method": method} | about | table.attrs
     return table
+
+
+def _read_margin(margin: Any) -> float:
+    """A margin is a share, except that with a percent sign it may pass 100%."""
+    if match := re.fullmatch(r"(\d+\.?\d*) *%", str(margin)):
+        return float(match[1]) / 100
+    return units.share("margin", margin)
 
 
 def _method_name(method: str) -> str:
@@ -131,9 +145,7 @@ def compare(
     demand: Demand, *, methods: Iterable[str] | None = None, executor: Executor | None = None, **settings: Any
 ) -> pd.DataFrame:
     """Plan by every method that applies, and return one row for each under the same evaluation."""
-    study = read_study(
-        demand, {name: value for name, value in settings.items() if name not in ("risk", "forecast_error")}
-    )
+    study = read_study(demand, {name: value for name, value in settings.items() if name not in _CAUTIONS})
     if methods is None:
         methods = [name for name in FORMULA_METHODS if _applies(name, study)]
         methods.append("exact" if study.is_markovian else "simulation")
@@ -161,8 +173,9 @@ def sweep(
     """Return the overall result for each combination of the values in `vary`.
 
     Each combination is planned afresh or, given a `plan`, evaluates that. Any setting can vary, and so can
-    `volume` (a factor), `interval`, `method`, `risk`, `forecast_error` and, with a plan, `extra_agents`.
-    A combination whose queue grows without end has no measures, and says so in the column `problem`.
+    `volume` (a factor), `interval`, `method`, `risk`, `forecast_error`, `margin` and, with a plan,
+    `extra_agents`. A combination whose queue grows without end has no measures, and says so in the
+    column `problem`.
     """
     values = {
         checks.choice("parameter", name.replace("-", "_"), PARAMETERS): _listed(name, vary[name])
@@ -216,7 +229,7 @@ def _planned(demand: Demand, options: dict[str, Any]) -> pd.DataFrame:
 
 
 def _evaluated(demand: Demand, given: Any, options: dict[str, Any]) -> pd.DataFrame:
-    for name in options.keys() & {"interval", "risk", "forecast_error", "min_agents"}:
+    for name in options.keys() & {"interval", "min_agents", *_CAUTIONS}:
         raise InputError(f"{name} shapes a new plan, so it has no effect on a given one")
     demand, agents = lay_over(demand, given)
     extra = checks.finite("extra_agents", options.pop("extra_agents", 0))

@@ -11,9 +11,10 @@ from pyline.staffing import display
 from pyline.staffing.evaluation import overall
 from pyline.staffing.plots import plot
 
+TITLE = "<title>Staffing report</title>"
 _HEAD = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>Staffing report</title><style>
+<style>
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 64rem; margin: 2rem auto;
   padding: 0 1rem }
 h2 { margin-top: 2rem } img { max-width: 100% } .scroll { overflow-x: auto }
@@ -24,7 +25,7 @@ dd { margin: 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem }
 th, td { padding: .2rem .7rem; text-align: right; border-bottom: 1px solid #e3e3e3 }
 td { white-space: nowrap }
-</style></head><body>"""
+</style>"""
 
 
 def html_report(table: pd.DataFrame, more: dict[str, pd.DataFrame]) -> str:
@@ -32,8 +33,11 @@ def html_report(table: pd.DataFrame, more: dict[str, pd.DataFrame]) -> str:
     if display.is_evaluation(table):
         summary = overall(table)
         if "intervals_missed" in summary:
-            style = "verdict miss" if summary["intervals_missed"] else "verdict"
-            parts.append(f'<p class="{style}">{display.verdict(summary)}</p>')
+            history = more["history"] if "safe_agent_hours" in more.get("history", ()) else None
+            is_risky = history is not None and 10 * history["days_missed"].sum() > history["days"].sum()
+            style = "verdict miss" if summary["intervals_missed"] or is_risky else "verdict"
+            parts.append(f'<p class="{style}">{" ".join(display.headline(summary, history))}</p>')
+        parts += [f"<p>{remark}</p>" for remark in display.remarks(table)]
         parts.append(_facts(display.summary_text(summary), "figures"))
     parts += [
         _picture(table),
@@ -44,7 +48,7 @@ def html_report(table: pd.DataFrame, more: dict[str, pd.DataFrame]) -> str:
     for name, content in sorted(sections, key=lambda section: len(section[1])):  # long tables last
         title = f"<h2>{escape(name.replace('_', ' ').capitalize())}</h2>"
         parts += [title, "" if content is table else _picture(content), _table(content)]
-    return "\n".join([_HEAD, *filter(None, parts), "</body></html>\n"])
+    return "\n".join([_HEAD, TITLE, "</head><body>", *filter(None, parts), "</body></html>\n"])
 
 
 def _heading(column: str) -> str:

@@ -57,6 +57,11 @@ class Study:
         return min(self.lines, self.waiting_room) < UNLIMITED
 
     @property
+    def needs_waits(self) -> bool:
+        """Whether a target bounds one of the measures that cost the most to find."""
+        return any(target.column in ("mean_wait_s", "abandonment") for target in self.targets)
+
+    @property
     def thresholds(self) -> dict[str, float]:
         """The answer time of each service-level column."""
         return {target.column: target.threshold for target in self.targets if target.threshold is not None}

@@ -11,6 +11,7 @@ import pytest
 
 from pyline import staffing
 from pyline.cli import main
+from pyline.errors import InputError
 
 CENTRE = "--aht 4m --target 80%/20s"
 
@@ -125,3 +126,61 @@ def test_a_roster_keeps_its_scheduled_agents_when_read_back(pyline):
     pyline(f"evaluate calls.csv {CENTRE} --plan roster.csv --out again.csv")
     assert pd.read_csv("again.csv")["scheduled"].equals(pd.read_csv("roster.csv")["scheduled"])
     assert "not to a plan" in pyline("shifts roster.csv --shift 8h --days mon", status=2)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"staff calls.csv {CENTRE} --target 95%/1m --risk 10%",
+        f"staff calls.csv --average {CENTRE} --compare",
+        f"evaluate calls.csv {CENTRE} --agents 9 --spread",
+        f"evaluate calls.csv {CENTRE} --agents 9 --method simulation --replications 3",
+        f"sweep calls.csv --average {CENTRE} --vary min-agents=1,2",
+        f"shifts calls.csv --average {CENTRE} --shift 2h",
+    ],
+)
+def test_a_command_replaces_what_it_wrote(pyline, command):
+    for _ in range(2):
+        pyline(f"{command} --out a.csv --out a.tsv --out a.xlsx --out a.json")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "json", "html", "png", "svg", "pdf"])
+def test_another_file_is_replaced_only_by_force(pyline, suffix):
+    path, command = Path(f"mine.{suffix}"), f"evaluate calls.csv --aht 4m --agents 9 --out mine.{suffix}"
+    path.write_text("start,agents\n09:00,4\n")
+    assert "--force" in pyline(command, status=2)
+    assert path.read_text() == "start,agents\n09:00,4\n"
+    pyline(f"{command} --force")
+    pyline(command)
+
+
+@pytest.mark.parametrize(("sheet", "cell"), [("Budget", "A1"), ("days", "A1"), ("results", "Z1")])
+def test_a_workbook_to_which_someone_added_is_kept(pyline, sheet, cell):
+    command = f"staff calls.csv {CENTRE} --out book.xlsx"
+    pyline(command)
+    book = openpyxl.load_workbook("book.xlsx")
+    (book[sheet] if sheet in book else book.create_sheet(sheet))[cell] = "my notes"
+    book.save("book.xlsx")
+    assert f"sheet {sheet!r}" in pyline(command, status=2)
+    with pytest.raises(InputError, match=sheet):
+        staffing.write(pd.DataFrame({"a": [1]}), "book.xlsx")
+    assert openpyxl.load_workbook("book.xlsx")[sheet][cell].value == "my notes"
+
+
+def test_two_outputs_cannot_share_a_name(pyline):
+    command = f"shifts calls.csv --average {CENTRE} --shift 2h --out a.csv --plan-out ./a.csv --force"
+    assert "both name" in pyline(command, status=2)
+    table = pd.DataFrame({"a": [1]})
+    for path, name in (("a.xlsx", "results"), ("a.json", "rows")):
+        with pytest.raises(InputError, match="another name"):
+            staffing.write(table, path, **{name: table})
+    assert [path.name for path in Path().iterdir()] == ["calls.csv"]
+
+
+def test_headers_stay_text(tmp_path):
+    table = pd.DataFrame({"=2+2": [1], 7: [2]})
+    for name in ("a.csv", "a.xlsx") * 2:
+        staffing.write(table, tmp_path / name)
+    assert (tmp_path / "a.csv").read_text().splitlines()[0] == "'=2+2,7"
+    cell = openpyxl.load_workbook(tmp_path / "a.xlsx")["results"]["A1"]
+    assert (cell.value, cell.data_type) == ("=2+2", "s")
