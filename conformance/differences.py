@@ -25,6 +25,9 @@ class Difference:
     true_value: Any
     proof: str
     rtol: float = 0.0  # the precision of `true_value`, where it is less than the comparison asks for
+    solvers: str = ""  # these three are patterns, which say where a getter differs
+    getters: str = ""
+    models: str = ".*"
 
 
 @cache

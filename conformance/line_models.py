@@ -176,3 +176,23 @@ PYTHON_MODELS = {
     "NHPP": lambda lib: single_queue(lib, lib.NHPP([0.0, 1.0, 3.0], [0.5, 1.0], False), lib.Exp(2.0)),
     "Geometric": lambda lib: single_queue(lib, lib.Geometric(0.25), lib.Exp(2.0)),
 }
+
+
+def switching_node_and_link(lib, switches, switches_again=0.0):
+    """LINE's writer leaves this model's ClassSwitch in the file, and folds it into the routing too."""
+    model = lib.Network("switching node and link")
+    delay, switch = lib.Delay(model, "Delay"), lib.ClassSwitch(model, "Switch")
+    queue = lib.Queue(model, "Queue", lib.SchedStrategy.PS)
+    first, second = lib.ClosedClass(model, "First", 3, delay), lib.ClosedClass(model, "Second", 0, delay)
+    switch.setClassSwitchingMatrix(np.array(switches))
+    routing = model.initRoutingMatrix()
+    for jobclass, other, rate in [(first, second, 2.0), (second, first, 5.0)]:
+        delay.setService(jobclass, lib.Exp(1.0))
+        queue.setService(jobclass, lib.Exp(rate))
+        routing.set(jobclass, jobclass, delay, switch, 1.0)
+        routing.set(jobclass, jobclass, switch, queue, 1 - switches_again)
+        routing.set(jobclass, other, switch, queue, switches_again)
+        routing.set(jobclass, jobclass, queue, delay, 0.75)
+        routing.set(jobclass, other, queue, delay, 0.25)
+    model.link(routing)
+    return model

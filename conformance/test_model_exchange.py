@@ -1,13 +1,15 @@
 """Models pass unchanged between pyline, LINE's JSON files and the jar; builders and gallery match LINE's."""
 
+import json
+
 import numpy as np
 import pytest
 
 import pyline
-from conformance.line_models import MODELS, PYTHON_MODELS, single_queue
+from conformance.line_models import MODELS, PYTHON_MODELS, single_queue, switching_node_and_link
 from conformance.structs import assert_same_model
 from pyline import gallery
-from pyline.errors import UnsupportedError
+from pyline.errors import InputError, UnsupportedError
 from pyline.java import from_java, to_java
 
 ALL_MODELS = MODELS | PYTHON_MODELS
@@ -41,6 +43,25 @@ def test_line_reads_what_pyline_saves(line, tmp_path, name):
     pyline.save_model(model, tmp_path / "ours.json")
     line.call(load_and_save_in_line, str(tmp_path / "ours.json"), str(tmp_path / "theirs.json"))
     assert_same_model(pyline.load_model(tmp_path / "theirs.json"), model)
+
+
+@pytest.mark.parametrize("switches", [[[0.3, 0.7], [1, 0]], [[0, 1], [1, 0]], [[0.9, 0.1], [0.2, 0.8]]])
+@pytest.mark.parametrize("again", [0.0, 0.125])
+def test_a_switch_that_line_saves_twice_is_refused_with_a_remedy(line, tmp_path, switches, again):
+    with pytest.raises(InputError, match=r"'Switch' is applied twice.*Delete the node's 'classSwitchMatrix'"):
+        built_in_line(line, lambda lib: switching_node_and_link(lib, switches, again), tmp_path)
+    document = json.loads((tmp_path / "line.json").read_text())
+    del document["model"]["nodes"][1]["classSwitchMatrix"]
+    mended, meant = pyline.model_from_dict(document), switching_node_and_link(pyline, switches, again)
+    np.testing.assert_allclose(pyline.MVA(mended).avg(), pyline.MVA(meant).avg())
+
+
+def test_a_switch_that_does_no_harm_twice_is_read(line, tmp_path):
+    def build(lib):
+        return switching_node_and_link(lib, [[0.3, 0.7], [0.3, 0.7]])
+
+    saved = built_in_line(line, build, tmp_path)
+    np.testing.assert_allclose(pyline.MVA(saved).avg(), pyline.MVA(build(pyline)).avg())
 
 
 def test_line_reads_a_trace_that_pyline_saves(line, tmp_path):

@@ -61,6 +61,22 @@ def one_job_each(lib):
     return model
 
 
+def servers_and_factors(lib):
+    model = repair_shop(lib, 4, lib.Exp(1.0), "FCFS", servers=2)
+    return edited(model, lambda queue, _: queue.setLoadDependence(np.array([1, 1.5, 1.75, 1.75])))
+
+
+def before_a_full_station(lib, rates):
+    model = lib.Network("blocking")
+    first, second = (lib.Queue(model, name, lib.SchedStrategy.FCFS) for name in ("First", "Second"))
+    jobs = lib.ClosedClass(model, "Jobs", 3, first)
+    first.setService(jobs, lib.Coxian(rates, [0.0, 1.0]))
+    second.setService(jobs, lib.Exp(1.0))
+    second.setCapacity(1)
+    model.link(lib.Network.serialRouting(first, second))
+    return lib.CTMC(model)
+
+
 LINE_CASES = {
     **{f"SSA {name}": size_based(name) for name in ("SRPT", "PSJF", "FB", "LRPT", "SJF")},
     "SSA SRPT, two servers": size_based("SRPT", 1.6, servers=2),
@@ -99,6 +115,16 @@ LINE_CASES = {
     ),
     "NC prob_sys_aggr": lambda lib: float(lib.NC(one_job_each(lib)).getProbSysAggr()),
     "NC prob": lambda lib: float(lib.NC(model := one_job_each(lib)).getProb(model.getNodeByName("Queue"))),
+    "Util with servers and load dependence": lambda lib: at_queue(
+        lib.CTMC(servers_and_factors(lib)).getAvgUtil()
+    ),
+    "MVA with servers and load dependence": lambda lib: at_queue(
+        lib.MVA(servers_and_factors(lib)).getAvgTput()
+    ),
+    "a closed job meets a full station": lambda lib: [
+        at_queue(before_a_full_station(lib, rates).getAvgTput()) for rates in ([1.0, 3.0], [3.0, 1.0])
+    ],
+    "Util of a blocked server": lambda lib: float(before_a_full_station(lib, [1.0, 3.0]).getAvgUtil()[0, 0]),
     "tandem with a zero demand": lambda lib: float(
         np.sum(lib.MVA(lib.Network.tandem_ps(np.array([0.5]), np.array([[1.0], [0.0]]))).getAvgQLen())
     ),

@@ -65,9 +65,9 @@ def count_or_inf(name: str, value: Any, minimum: int = 0) -> float:
 
 
 def array(name: str, values: Any, *, ndim: int | None = None, minimum: float = -inf) -> Floats:
-    """Return finite floats of at least `minimum`. Missing leading axes are added to reach `ndim`."""
+    """Return a copy as finite floats of at least `minimum`. Leading axes are added to reach `ndim`."""
     try:
-        result = np.array(values, dtype=float, ndmin=ndim or 0, copy=None)
+        result = np.array(values, dtype=float, ndmin=ndim or 0)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must hold numbers only: {error}") from None
     if ndim is not None and result.ndim != ndim:

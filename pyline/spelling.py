@@ -76,7 +76,7 @@ class Spelled(metaclass=_SpelledType):
             return object.__getattribute__(self, spelling)  # raises the usual error
         value = getattr(self, name)
         if spelling[:3].lower() == "get" and not hasattr(value, "__self__"):
-            return lambda: value
+            return lambda: list(value) if isinstance(value, list) else value  # the caller's own list
         return value
 
     def __setattr__(self, spelling: str, value: Any) -> None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, wraps
 from math import inf, isfinite, nan
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,17 +16,31 @@ from pyline.errors import InputError, UnsupportedError
 from pyline.lazy import integrate
 from pyline.spelling import Spelled
 
+Value = TypeVar("Value")
+
+
+def _frozen(value: Value) -> Value:
+    """Make an array, or the arrays in a tuple, read-only."""
+    for part in value if isinstance(value, tuple) else (value,):
+        if isinstance(part, np.ndarray):
+            part.flags.writeable = False
+    return value
+
+
+def frozen_property(compute: Callable[[Any], Value]) -> cached_property[Value]:
+    """A cached property whose arrays are read-only, since every user of the law sees the same ones."""
+    return cached_property(wraps(compute)(lambda law: _frozen(compute(law))))
+
 
 def frozen_array(name: str, values: Any, ndim: int, minimum: float = -inf) -> Floats:
     """Return a checked, read-only copy. A row or a column counts as a vector."""
     result = checks.array(name, values, minimum=minimum)
     if ndim == 1 and result.size == max(result.shape, default=1):
         result = result.ravel()
-    result = checks.array(name, result, ndim=ndim).copy()
+    result = checks.array(name, result, ndim=ndim)
     if result.size == 0:
         raise InputError(f"{name} must not be empty")
-    result.flags.writeable = False
-    return result
+    return _frozen(result)
 
 
 def probability_vector(name: str, values: Any) -> Floats:
@@ -47,7 +61,10 @@ class Distribution(Spelled):
     _lowest: ClassVar[float] = 0.0
 
     def _set(self, **values: Any) -> None:
-        self.__dict__.update(values)
+        self.__dict__.update({name: _frozen(value) for name, value in values.items()})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**state)  # copying and pickling make arrays writeable
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"{self.name} is immutable: make a new one rather than set {name!r}")

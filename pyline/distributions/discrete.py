@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.distributions.base import Distribution, frozen_array
+from pyline.distributions.base import Distribution, frozen_array, frozen_property
 from pyline.distributions.phase_type import APH, PH, Coxian, Exp
 from pyline.errors import InputError
 
@@ -22,7 +22,7 @@ class FiniteLaw(Distribution):
 
     _lowest = -math.inf
 
-    @cached_property
+    @frozen_property
     def _table(self) -> tuple[Floats, Floats]:
         raise self._lacks("table of values")
 
@@ -139,7 +139,7 @@ class Replayer(FiniteLaw):
         durations = _read_trace(trace) if isinstance(trace, (str, os.PathLike)) else trace
         self._set(trace=frozen_array("trace", durations, 1, minimum=0), loop=bool(loop))
 
-    @cached_property
+    @frozen_property
     def _table(self) -> tuple[Floats, Floats]:
         return _tabulate(self.trace)
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.distributions.base import Distribution, frozen_array
+from pyline.distributions.base import Distribution, frozen_array, frozen_property
 from pyline.errors import InputError
 from pyline.lazy import linalg
 
@@ -49,19 +49,19 @@ class Markovian(Distribution):
     `alpha` is the law of the phase in which an interval starts.
     """
 
-    @cached_property
+    @frozen_property
     def D0(self) -> Floats:
         raise self._lacks("phases")
 
-    @cached_property
+    @frozen_property
     def D1(self) -> Floats:
         return np.outer(self.exit_rates, self.alpha)
 
-    @cached_property
+    @frozen_property
     def alpha(self) -> Floats:
         return np.eye(1, self.number_of_phases)[0]
 
-    @cached_property
+    @frozen_property
     def exit_rates(self) -> Floats:
         """The rate at which an interval ends, by phase."""
         rates = -self.D0.sum(axis=1)
@@ -80,7 +80,7 @@ class Markovian(Distribution):
     def init_prob(self) -> Floats:
         return self.alpha
 
-    @cached_property
+    @frozen_property
     def mu(self) -> Floats:
         """The rate of leaving each phase."""
         return -self.D0.diagonal()
@@ -94,7 +94,7 @@ class Markovian(Distribution):
     def representation(self) -> tuple[Floats, Floats]:
         return self.D0, self.D1
 
-    @cached_property
+    @frozen_property
     def time_in_phase(self) -> Floats:
         """The mean time that one interval spends in each phase."""
         return np.linalg.solve(-self.D0.T, self.alpha).astype(float)
@@ -183,19 +183,19 @@ class MAP(Markovian):
         speed = self.mean / checks.positive("target_mean", target_mean)
         return MAP(self.D0 * speed, self.D1 * speed)
 
-    @cached_property
+    @frozen_property
     def _next_phase(self) -> Floats:
         """The chain of the phases in which successive intervals start."""
         return np.linalg.solve(-self.D0, self.D1).astype(float)
 
-    @cached_property
+    @frozen_property
     def alpha(self) -> Floats:
         ones = np.ones(self.number_of_phases)
         weights = np.linalg.solve((np.diag(ones) - self._next_phase + 1).T, ones).clip(0)
         weights[~self.D1.any(axis=0)] = 0
         return weights / weights.sum()
 
-    @cached_property
+    @frozen_property
     def pi(self) -> Floats:
         """The law of the phase at a random time."""
         return self.time_in_phase / self.mean
@@ -204,7 +204,7 @@ class MAP(Markovian):
     def is_renewal(self) -> bool:
         return bool(np.allclose(self.D1, np.outer(self.exit_rates, self.alpha), rtol=1e-12, atol=0))
 
-    @cached_property
+    @frozen_property
     def _time_left(self) -> Floats:
         return np.linalg.solve(-self.D0, np.ones(self.number_of_phases)).astype(float)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.distributions.base import frozen_array, probability_vector
+from pyline.distributions.base import frozen_array, frozen_property, probability_vector
 from pyline.distributions.continuous import GammaFunctions, Immediate
 from pyline.distributions.markovian import Markovian, reachability, subgenerator
 from pyline.errors import InputError, LimitError
@@ -67,7 +66,7 @@ class Exp(Markovian):
             raise InputError(f"scv of Exp is 1, not {scv}; APH.fit_mean_and_scv matches any")
         return cls.fit_mean(mean)
 
-    @cached_property
+    @frozen_property
     def D0(self) -> Floats:
         return np.array([[-self.rate]])
 
@@ -118,7 +117,7 @@ class Erlang(GammaFunctions, Markovian):
 
     fit = fit_mean_and_scv
 
-    @cached_property
+    @frozen_property
     def D0(self) -> Floats:
         return _series(np.full(_check_phases(self.nphases), self.phase_rate))
 
@@ -170,7 +169,7 @@ class HyperExp(Markovian):
         p = 1 / ((scv + 1) * (1 + math.sqrt((scv - 1) / (scv + 1))))
         return cls(p, 2 * p / mean, 2 * (1 - p) / mean)
 
-    @cached_property
+    @frozen_property
     def D0(self) -> Floats:
         return np.diag(-self.rates)
 

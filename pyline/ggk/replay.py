@@ -66,7 +66,7 @@ def simulate(
     [9.0, 5.0, 3.0]
     """
     arrivals = _arrival_times(arrival_times)
-    demands = checks.array("sizes", _not_dates("sizes", sizes), ndim=1, minimum=0).copy()
+    demands = checks.array("sizes", _not_dates("sizes", sizes), ndim=1, minimum=0)
     _check_length("sizes", demands, len(arrivals))
     strategy, rule = trace_discipline(discipline)
     if strategy is SchedStrategy.INF and isinstance(servers, (tuple, list)):
@@ -105,7 +105,7 @@ def _not_dates(name: str, values: ArrayLike) -> ArrayLike:
 
 
 def _arrival_times(values: ArrayLike) -> Floats:
-    arrivals = checks.array("arrival_times", _not_dates("arrival_times", values), ndim=1).copy()
+    arrivals = checks.array("arrival_times", _not_dates("arrival_times", values), ndim=1)
     earlier = arrivals[1:] < arrivals[:-1]
     if earlier.any():
         job = int(earlier.argmax()) + 1

@@ -18,8 +18,10 @@ from pyline.model.constants import DropStrategy, RoutingStrategy, SchedStrategy
 from pyline.model.json_fields import Fields
 from pyline.model.json_laws import law_from_json
 from pyline.model.json_state import read_state
+from pyline.model.json_switches import SWITCHES_AGAIN, is_applied_twice
 from pyline.model.network import Network
 from pyline.model.nodes import ClassSwitch, Delay, Node, Queue, Router, Sink, Source
+from pyline.model.routing import RoutingMatrix
 
 FORMAT, VERSION = "line-model", "1.0"
 
@@ -93,7 +95,11 @@ class _Reader:
                 self._read_impatience(node, fields)
             elif isinstance(node, ClassSwitch):
                 self._read_switches(node, fields)
-        self._read_routing_matrix()
+        routing = self._routing_matrix()
+        for node, fields in nodes.items():
+            if isinstance(node, ClassSwitch) and not fields.take(SWITCHES_AGAIN, bool, False):
+                _refuse_double_switch(node, routing)
+        self.model.link(routing)
         self._read_routing_strategies()
         for node, fields in nodes.items():
             read_state(node, fields)
@@ -223,7 +229,7 @@ class _Reader:
                 )
             switch.switches[before.index0] = {after: share for after, share in row.items() if share}
 
-    def _read_routing_matrix(self) -> None:
+    def _routing_matrix(self) -> RoutingMatrix:
         routing = self.fields.part("routing")
         with routing.located():
             checks.choice("type", routing.take("type", str, "matrix"), ["matrix"])
@@ -238,7 +244,7 @@ class _Reader:
                     probability = row.number(target.name)
                     if not (isinstance(origin, Sink) and isinstance(target, Source)):  # LINE's closing link
                         matrix.set(before, after, origin, target, probability)
-        self.model.link(matrix)
+        return matrix
 
     def _read_routing_strategies(self) -> None:
         for node, table in self._by_node(self.fields, "routingStrategies"):
@@ -253,6 +259,15 @@ class _Reader:
 
 def _serves(queue: Queue, jobclass: JobClass) -> bool:
     return not isinstance(queue.service(jobclass), Disabled)
+
+
+def _refuse_double_switch(switch: ClassSwitch, routing: RoutingMatrix) -> None:
+    if is_applied_twice(switch, routing):
+        raise InputError(
+            f"the class switch at node {switch.name!r} is applied twice, by the node and by the routing out "
+            "of it, as LINE writes a model that also switches class on a link. Delete the node's "
+            f"'classSwitchMatrix' to apply it once, or give the node \"{SWITCHES_AGAIN}\": true to keep both"
+        )
 
 
 def _require_reneging(fields: Fields) -> None:

@@ -17,6 +17,7 @@ from pyline.model.classes import ClosedClass, JobClass, SelfLoopingClass
 from pyline.model.constants import RoutingStrategy
 from pyline.model.json_laws import law_to_json
 from pyline.model.json_reader import FORMAT, VERSION
+from pyline.model.json_switches import SWITCHES_AGAIN
 from pyline.model.network import Network
 from pyline.model.nodes import ClassSwitch, Delay, Node, Queue, Retrial, Station
 from pyline.model.paths import admits
@@ -101,6 +102,8 @@ def _node(node: Node) -> Json:
         unchanged = {index: {index: 1.0} for index in range(len(node.model.classes))}
         rows = unchanged | node.switches
         fields["classSwitchMatrix"] = _by_class(node, rows, lambda row: _by_class(node, row, float))
+        if any(origin == node.index0 for origin, _ in node.model._link_switches):
+            fields[SWITCHES_AGAIN] = True
     return _filled(fields)
 
 

@@ -16,7 +16,7 @@ def observed_span(warmup: Any, end: float) -> tuple[float, float]:
 
 
 def rising_times(name: str, values: Any) -> Floats:
-    times = checks.array(name, values, ndim=1, minimum=0).copy()
+    times = checks.array(name, values, ndim=1, minimum=0)
     if (falls := np.diff(times) < 0).any():
         raise InputError(f"{name} must be in rising order, but entry {falls.argmax() + 1} is not")
     return times

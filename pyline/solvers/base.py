@@ -17,12 +17,21 @@ from pyline import checks
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError, UnsupportedError
 from pyline.lazy import LazyModule
-from pyline.model import GlobalConstants, Network, NetworkStruct, SchedStrategy, Station, VerboseLevel
+from pyline.model import (
+    GlobalConstants,
+    JobClass,
+    Network,
+    NetworkStruct,
+    SchedStrategy,
+    Station,
+    VerboseLevel,
+)
 from pyline.model.constants import member
 from pyline.model.struct import Feature
 from pyline.numerics import cdf_table
 from pyline.solvers.getters import MeanGetters
 from pyline.solvers.options import SolverOptions
+from pyline.solvers.percentiles import listed_percentiles
 from pyline.solvers.results import Averages, Curves, Transients, listed_curves, nested_curves
 
 java = LazyModule("pyline.java")
@@ -59,6 +68,7 @@ class Solver(MeanGetters):
     defaults: ClassVar[Mapping[str, Any]] = {}  # where they differ from SolverOptions()
     reads_model_at_once: ClassVar[bool] = False  # or else when a result is first asked for
     nests_curves: ClassVar[bool] = True  # which of LINE's two shapes `cdf_respt` has
+    default_percentiles: ClassVar[tuple[float, ...]] = (10, 25, 50, 75, 90, 95, 99)
     time_points: ClassVar[int] = 201  # of transient results, unless `timestep` is given
 
     model: Network
@@ -157,7 +167,7 @@ class Solver(MeanGetters):
             started = time.perf_counter()
             in_java = checks.choice("lang", self.options.lang, ("python", "java")) == "java"
             solve = self._solve_in_java if in_java else self._solve if self.sn.laws else self._solve_empty
-            result = self._cache["result"] = solve()
+            result = self._cache["result"] = solve().frozen()
             kind = "exact" if result.exact else "simulated" if result.half_widths else "approximate"
             facts = "; ".join(filter(None, [f"method {result.method}", kind, result.note]))
             self._say(f"{self.name} analysis [{facts}] took {time.perf_counter() - started:.3g} s")
@@ -242,8 +252,10 @@ class Solver(MeanGetters):
         state = self._set_state().tolist()
         return self._probability({i: tuple(jobs) for i, jobs in enumerate(state) if not self.sn.is_source[i]})
 
-    def prob(self, node: Station | str | int, state: Any = None) -> Any:
-        """The same as `prob_aggr`, since a state that is set on a model gives no phases or order."""
+    def prob(self, node: Station | str | int | None = None, state: Any = None) -> Any:
+        """As `prob_aggr`, since a set state gives no phases or order. With no node, for each station."""
+        if node is None:
+            return [self.prob_aggr(station) for station in self.model.stations[: self.sn.nstations]]
         return self.prob_aggr(node, state)
 
     def prob_sys(self) -> Any:
@@ -253,10 +265,14 @@ class Solver(MeanGetters):
     def _station(self, node: Station | str | int) -> int:
         """The index from 0 of a station of this solver's version of the model."""
         is_index = isinstance(node, (int, np.integer))
-        station = checks.count("node", node) if is_index else self.model.station_index(node) - 1  # type: ignore[arg-type]
+        station = self._numbered_station(node) if is_index else self.model.station_index(node) - 1  # type: ignore[arg-type]
         if station >= self.sn.nstations:
             raise InputError(f"node is {node!r}, but the solver's model has {self.sn.nstations} stations")
         return station
+
+    def _numbered_station(self, number: Any) -> int:
+        """The station that a number means, on which LINE's solvers differ."""
+        return checks.count("node", number)
 
     def _set_state(self) -> Ints:
         """The state that is set on the model now. It is the question, so it is no part of the version."""
@@ -278,16 +294,38 @@ class Solver(MeanGetters):
         curves = self._curves()
         return nested_curves(curves, self.sn.classcap.shape) if self.nests_curves else listed_curves(curves)
 
-    def perct_respt(self, percentiles: Any = (50, 90, 95, 99)) -> Floats:
-        """Return [M, K, percentiles] response times; percentiles are between 0 and 100."""
-        levels = checks.array("percentiles", percentiles, ndim=1, minimum=0) / 100
-        if (levels >= 1).any():
+    def perct_respt(self, percentiles: Any = None, jobclass: JobClass | int | None = None) -> Any:
+        """Percentiles, between 0 and 100, of the response time per visit, as (list, DataFrame).
+
+        Each has an entry for every station and class, or for one `jobclass`, which counts from 1.
+        The result also takes the index `[station, class]`.
+        """
+        wanted = None if jobclass is None else self._class(jobclass, first=1)
+        levels, table = self._percentiles(percentiles)
+        pairs = [pair for pair in self._curves() if wanted in (None, pair[1])]
+        return listed_percentiles(self.sn, pairs, levels, table)
+
+    def _class(self, jobclass: JobClass | str | int, first: int) -> int:
+        """The index from 0 of a class that is given as itself, by name, or by a number from `first`."""
+        if isinstance(jobclass, (JobClass, str)):
+            index = self.model.classes.position(jobclass)
+        else:
+            index = checks.count("the class", jobclass, first) - first
+        if index >= self.sn.nclasses:
+            raise InputError(f"the class is {jobclass!r}, but the model has {self.sn.nclasses} classes")
+        return index
+
+    def _percentiles(self, percentiles: Any) -> tuple[Floats, Floats]:
+        """Return the percentiles, and the [M, K, percentiles] response times at them."""
+        asked = self.default_percentiles if percentiles is None else percentiles
+        levels = checks.array("percentiles", asked, ndim=1, minimum=0)
+        if (levels >= 100).any():
             raise InputError(f"percentiles must be below 100, not {percentiles!r}")
         table = np.zeros((self.sn.nstations, self.sn.nclasses, len(levels)))
         for pair, curve in self._curves().items():
             is_exact = pair in self._cache.get("curve methods", ())  # a simulated curve steps from bin to bin
-            table[pair] = cdf_table.percentiles(curve if is_exact else cdf_table.steps(*curve), levels)
-        return table
+            table[pair] = cdf_table.percentiles(curve if is_exact else cdf_table.steps(*curve), levels / 100)
+        return levels, table
 
     def respt_methods(self) -> dict[tuple[str, str], str]:
         """How each curve of `cdf_respt` was found, by the names of its station and class.

@@ -130,6 +130,10 @@ class CTMC(Solver):
                 ) == count
         return float(weights[matches].sum())
 
+    def prob(self, node: Station | str | int | None = None, state: Any = None) -> Any:
+        """As `prob_aggr`. Without a node, `steady_state()`."""
+        return self.steady_state() if node is None else self.prob_aggr(node, state)
+
     def _response_curves(self) -> Curves:
         self._refuse_growth()
         sources = [("chain", self.tagged_curve)]

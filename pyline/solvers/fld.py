@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from pyline.solvers.fluid.dynamics import MAX_FITTED_PHASES, Dynamics, jump_time
 from pyline.solvers.fluid.offered_load import modified_offered_load
 from pyline.solvers.fluid.steady import solve_closure, solve_plain
 from pyline.solvers.mva import averages
+from pyline.solvers.percentiles import Percentiles, percentiles_at
 from pyline.solvers.results import Averages, Curves
 
 TOLERANCE = 1e-8
@@ -51,6 +53,7 @@ class FLD(Solver):
         Feature.QUEUED_IMMEDIATE_SERVICE,
     }
     disciplines = STRATEGIES
+    default_percentiles = (50, 90, 95, 99)
 
     def _check(self, sn: NetworkStruct) -> None:
         super()._check(sn)
@@ -106,7 +109,7 @@ class FLD(Solver):
         """The variance ("QVar") and standard deviation ("QStd") of each queue length, from a closure."""
         if not self.result.details:
             raise self._lacks(f"variances under method {self.result.method!r}", "'counts' or 'minnormal'")
-        return dict(self.result.details)
+        return {name: values.copy() for name, values in self.result.details.items()}
 
     def _period(self) -> float:
         """The period that all schedules share, which stands in for a missing `timespan`."""
@@ -147,6 +150,24 @@ class FLD(Solver):
         dynamics = Dynamics(sn)
         states = dynamics.follow(dynamics.initial(), times)
         return np.array([dynamics.measures(*moment)[:3] for moment in zip(times, states, strict=True)])
+
+    def cdf_respt(self, station: Any = None, job_class: Any = None) -> Any:  # type: ignore[override]
+        """The curves, nested `[station][class]`; or "t" and "cdf" of one station and class, from 0."""
+        if station is None or job_class is None:
+            return super().cdf_respt()
+        pair = self._station(station), self._class(job_class, first=0)
+        if pair not in self._curves():
+            raise InputError(f"no job has a response time {self.sn.where(*pair)}")
+        times, probabilities = self._curves()[pair]
+        return {"t": times.copy(), "cdf": probabilities.copy()}
+
+    def perct_respt(self, percentiles: Any = None, station: Any = 0, job_class: Any = 0) -> Percentiles:  # type: ignore[override]
+        """Percentiles of the response time of one station and class, from 0, as (array, DataFrame).
+
+        The result also takes the index `[station, class]`, for any station and class.
+        """
+        pair = self._station(station), self._class(job_class, first=0)
+        return percentiles_at(pair, *self._percentiles(percentiles))
 
     def _response_curves(self) -> Curves:
         """A fluid has no spread of its own, so these are the curves of the stochastic network."""

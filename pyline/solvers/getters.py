@@ -50,9 +50,12 @@ class MeanGetters(Spelled):
         """The response time less the mean service time."""
         return np.maximum(self.result.respt - self.sn.means, 0.0)
 
+    qlen, util, respt, tput, residt, waitt = avg_qlen, avg_util, avg_respt, avg_tput, avg_residt, avg_waitt
+
     def avg(self) -> tuple[Floats, ...]:
         """QLen, Util, RespT, Tput, ArvR and ResidT, in that order."""
-        return _in_line_order(self._by_station())
+        measures = self._by_station()
+        return tuple(measures[name] for name in ("QLen", "Util", "RespT", "Tput", "ArvR", "ResidT"))
 
     def avg_table(self) -> IndexedTable:
         """One row for each station and class that has any traffic."""
@@ -60,8 +63,8 @@ class MeanGetters(Spelled):
         return IndexedTable(self._rows("Station", self.sn.stationnames, measures))
 
     def avg_node(self) -> tuple[Floats, ...]:
-        """As `avg`, for nodes by classes."""
-        return _in_line_order(self._by_node())
+        """QLen, Util, RespT, ResidT, ArvR and Tput, in the tables' order, for nodes by classes."""
+        return tuple(self._by_node().values())
 
     def avg_node_table(self) -> pd.DataFrame:
         """As `avg_table`, with Routers, ClassSwitches and Sinks."""
@@ -69,8 +72,8 @@ class MeanGetters(Spelled):
         return pd.DataFrame(self._rows("Node", self.sn.nodenames, measures))
 
     def avg_chain(self) -> tuple[Floats, ...]:
-        """As `avg`, for stations by chains."""
-        return _in_line_order(self._by_chain())
+        """As `avg_node`, for stations by chains."""
+        return tuple(self._by_chain().values())
 
     def avg_qlen_chain(self) -> Floats:
         return self._by_chain()["QLen"]
@@ -90,11 +93,11 @@ class MeanGetters(Spelled):
     def avg_tput_chain(self) -> Floats:
         return self._by_chain()["Tput"]
 
-    def avg_chain_table(self) -> pd.DataFrame:
+    def avg_chain_table(self) -> IndexedTable:
         """One row for each station and chain."""
         measures = {name: values.ravel() for name, values in self._by_chain().items()}
-        stations = np.repeat(self.sn.stationnames, self.sn.nchains)
-        return pd.DataFrame(
+        stations = np.repeat(self.sn.stationnames, self.sn.nchains).tolist()
+        return IndexedTable(
             {"Station": stations, "Chain": self._chain_names() * self.sn.nstations, **measures}
         )
 
@@ -113,11 +116,11 @@ class MeanGetters(Spelled):
     def avg_sys(self) -> tuple[Floats, Floats]:
         return self.avg_sys_respt(), self.avg_sys_tput()
 
-    def avg_sys_table(self) -> pd.DataFrame:
+    def avg_sys_table(self) -> IndexedTable:
         """One row for each chain."""
         respt, tput = self.avg_sys()
         members = [f"({' '.join(self.sn.classnames[r] for r in chain)})" for chain in self.sn.inchain]
-        return pd.DataFrame(
+        return IndexedTable(
             {"Chain": self._chain_names(), "JobClasses": members, "SysRespT": respt, "SysTput": tput}
         )
 
@@ -176,7 +179,3 @@ class MeanGetters(Spelled):
             "JobClass": [self.sn.classnames[jobclass] for jobclass in classes.tolist()],
             **{name: values[rows, classes] for name, values in measures.items()},
         }
-
-
-def _in_line_order(measures: Measures) -> tuple[Floats, ...]:
-    return tuple(measures[name] for name in ("QLen", "Util", "RespT", "Tput", "ArvR", "ResidT"))

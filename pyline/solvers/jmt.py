@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from pyline.solvers.base import Solver
 from pyline.solvers.ldes import LDES
 from pyline.solvers.simulation import Engine
 
@@ -16,6 +17,10 @@ class JMT(LDES):
     name = "JMT"
     methods = ("default", "jsim")
     defaults: ClassVar = {"samples": None, "precision": 0.03, "confint": 0.99}
+    default_percentiles = (90, 95, 99)  # type: ignore[assignment]
+
+    perct_respt = Solver.perct_respt  # type: ignore[assignment]
+    _numbered_station = Solver._numbered_station
 
     def _samples(self) -> int | None:
         samples = super()._samples()

@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from pyline.errors import UnsupportedError
+from pyline import checks
+from pyline.errors import InputError, UnsupportedError
 from pyline.model import Network, NetworkStruct
 from pyline.model.disciplines import DISCIPLINES
 from pyline.model.struct import Feature
@@ -59,6 +60,12 @@ class LDES(Simulator):
     def _check(self, sn: NetworkStruct) -> None:
         if problem := objection(sn):
             raise UnsupportedError(f"{self.name} cannot handle {problem}")
+
+    def _numbered_station(self, number: Any) -> int:
+        node, stations = checks.count("node", number), self.sn.node_to_station
+        if node >= len(stations) or stations[node] < 0:
+            raise InputError(f"LDES counts all nodes from 0, and node {node} is not a station")
+        return stations[node]
 
     def _engine(self, follows_jobs: bool = False) -> Engine:
         return Engine("jobs", lambda sn: partial(JobRun, sn))

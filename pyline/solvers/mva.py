@@ -208,6 +208,9 @@ class MVA(Solver):
             raise UnstableError(f"an overloaded network has no {what}")
         return form
 
+    def _numbered_station(self, number: Any) -> int:
+        return checks.count("node, which MVA counts from 1,", number, 1) - 1
+
     def _probability(self, state: dict[int, tuple[int, ...]]) -> Any:
         """Return the logarithm of the probability and the probability, as LINE's MVA does."""
         logarithm = float(self._product_form("state probabilities").log_probability(state))
@@ -249,6 +252,7 @@ class NC(MVA):
     name = "NC"
     methods = ("default", "exact", "ca", "mva", "rd", "nrl", "nrp")  # type: ignore[assignment]
     _superseded = ("rd", "nrl", "nrp")
+    _numbered_station = Solver._numbered_station
 
     def _probability(self, state: dict[int, tuple[int, ...]]) -> float:
         return super()._probability(state)[1]

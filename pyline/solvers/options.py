@@ -1,7 +1,10 @@
 """The options that solvers take."""
 
+import copy
 from dataclasses import dataclass, field, fields
 from typing import Any
+
+import numpy as np
 
 from pyline.spelling import Spelled, by_key, key
 
@@ -50,7 +53,7 @@ class SolverOptions(Spelled):
         name = spelling if spelling in _NAMES else _NAMES_BY_KEY.get(key(spelling))
         if name is None:
             raise TypeError(f"unknown solver option {spelling!r}; the options are {', '.join(_NAMES)}")
-        self.__dict__[name] = value
+        self.__dict__[name] = copy.deepcopy(value) if isinstance(value, (list, dict, np.ndarray)) else value
 
     def __getitem__(self, name: str) -> Any:
         return getattr(self, name)

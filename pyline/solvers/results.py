@@ -1,11 +1,12 @@
 """What solvers return. Arrays are stations by classes, with 0 where a class never comes."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pyline.checks import Floats
+from pyline.model.struct import read_only
 from pyline.spelling import Spelled
 
 
@@ -27,6 +28,13 @@ class Averages(Spelled):
     def __post_init__(self) -> None:
         if self.respt is None:
             self.respt = per_job(self.qlen, self.tput)
+
+    def frozen(self) -> Self:
+        """Make the arrays read-only, since all of a solver's getters rest on them."""
+        for value in (*vars(self).values(), *(self.half_widths or {}).values(), *self.details.values()):
+            if isinstance(value, np.ndarray):
+                read_only(value)
+        return self
 
 
 def per_job(jobs: Floats, throughput: Floats) -> Floats:
@@ -55,7 +63,7 @@ class Transients(NamedTuple):
     @classmethod
     def of(cls, times: Floats, measures: Floats) -> "Transients":
         """From the three measures as one array [times, 3, M, K]."""
-        by_measure = np.moveaxis(measures, 0, -1)
+        by_measure, times = np.moveaxis(measures, 0, -1), read_only(times)  # one `t` serves all series
         return cls(*([[TranResult(times, series) for series in row] for row in rows] for rows in by_measure))
 
 
@@ -72,4 +80,6 @@ def nested_curves(curves: Curves, shape: tuple[int, int]) -> list[list[Floats | 
 
 def listed_curves(curves: Curves) -> list[dict[str, Any]]:
     """LINE's shape for MVA, NC and CTMC: a list of dictionaries, with indices from 1."""
-    return [{"station": i + 1, "class": r + 1, "t": t, "p": p} for (i, r), (t, p) in curves.items()]
+    return [
+        {"station": i + 1, "class": r + 1, "t": t.copy(), "p": p.copy()} for (i, r), (t, p) in curves.items()
+    ]

@@ -22,11 +22,11 @@ _KIND_NAMES = ("ARV", "DEP", "RENEGE")
 
 
 class Event(NamedTuple):
-    """A job joins ("ARV") or leaves ("DEP", "RENEGE") a node. Indices count from 0."""
+    """A job joins ("ARV") or leaves ("DEP", "RENEGE") a node. Indices count from 1, as in LINE."""
 
     t: float
     node: int
-    jobclass: int
+    class_idx: int
     event: str
 
 
@@ -45,7 +45,7 @@ class SamplePath:
     @cached_property
     def event(self) -> list[Event]:
         rows = zip(*(column.tolist() for column in self.event_columns), strict=True)
-        return [Event(time, node, jobclass, _KIND_NAMES[kind]) for time, node, jobclass, kind in rows]
+        return [Event(time, node + 1, jobclass + 1, _KIND_NAMES[kind]) for time, node, jobclass, kind in rows]
 
     def at(self, station: int) -> SamplePath:
         return dataclasses.replace(self, state=self.state[station])

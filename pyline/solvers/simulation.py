@@ -85,6 +85,7 @@ class Simulator(Solver):
     """A solver whose means come with confidence intervals."""
 
     time_points = 51
+    default_percentiles = (50, 90, 95, 99)
 
     def _engine(self, follows_jobs: bool = False) -> Engine:
         """Choose the engine; with `follows_jobs`, one whose traces have response times."""
@@ -266,6 +267,10 @@ class Simulator(Solver):
         pairs = list(self.sn.laws)
         curves = observe.response_curves(self._run_all(observation.response_histogram, streams))
         return {pairs[pair]: curve for pair, curve in curves.items() if not self.sn.is_source[pairs[pair][0]]}
+
+    def perct_respt(self, percentiles: Any = None) -> Floats:  # type: ignore[override]
+        """Return [M, K, percentiles] response times per visit; percentiles are between 0 and 100."""
+        return self._percentiles(percentiles)[1]
 
     def tran_cdf_respt(self, *_handles: Any) -> list[Any]:
         """As `cdf_respt`, over all jobs from the initial state on, with no warm-up removed."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,7 @@ class IndexedTable:
     `data` is the DataFrame. Other indices and attributes pass through to it.
     """
 
-    def __init__(self, columns: dict[str, Sequence[Any]] | pd.DataFrame) -> None:
+    def __init__(self, columns: Mapping[str, Any] | pd.DataFrame) -> None:
         self._columns = columns
 
     @cached_property

@@ -156,7 +156,8 @@ def test_state_probabilities_match_the_markov_chain():
 
 @pytest.mark.parametrize("model", [repair_shop([5], [2], servers=2), open_queue([1.5], [1], servers=2)])
 def test_response_times_match_the_markov_chain(model):
-    assert MVA(model).perct_respt() == pytest.approx(CTMC(model).perct_respt(), rel=1e-3)
+    ours, chain = (np.asarray(kind(model).perct_respt()) for kind in (MVA, CTMC))
+    assert ours == pytest.approx(chain, rel=1e-3)
 
 
 @given(

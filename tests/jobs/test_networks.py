@@ -114,7 +114,7 @@ def test_the_two_engines_agree_on_retrials_balking_and_patience():
 
 def test_round_robin_takes_turns():
     path = solve(parallel_queues(RoutingStrategy.WRROBIN, Det(0.5), Det(1))).sample_sys(16)
-    assert [event.node for event in path.event if event.event == "ARV"][:7] == [3, 4, 4, 5, 5, 5, 3]
+    assert [event.node for event in path.event if event.event == "ARV"][:7] == [4, 5, 5, 6, 6, 6, 4]
 
 
 @pytest.mark.parametrize("discipline", ["PS", "LCFSPR"])

@@ -211,7 +211,7 @@ def test_transients_probabilities_and_percentiles_agree_with_the_chain():
     errors = abs(simulated.tran_avg().QNt[1][0].metric - exact.tran_avg().QNt[1][0].metric)
     assert (errors <= 2 * simulated.tran_half_widths()[:, 0, 1, 0] + 1e-12).all()
     assert_allclose(simulated.prob_sys_aggr(), exact.prob_sys_aggr(), rtol=0.02)
-    assert_allclose(simulated.perct_respt([50, 95]), exact.perct_respt([50, 95]), rtol=0.02)
+    assert_allclose(simulated.perct_respt([50, 95]), np.asarray(exact.perct_respt([50, 95])), rtol=0.02)
 
 
 def test_a_sample_path_starts_from_the_initial_state_and_keeps_its_jobs():

@@ -11,6 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pyline
+from conformance.line_models import switching_node_and_link
+from conformance.structs import assert_same_model
 from pyline import LineError, gallery_mm1, load_model, model_from_dict, model_to_dict, save_model
 from pyline.errors import InputError, UnsupportedError
 
@@ -186,3 +188,12 @@ def test_any_change_gives_a_model_that_can_be_saved_or_a_clear_error(path, value
     else:
         saved = json.dumps(model_to_dict(model), allow_nan=False)
         assert model_from_dict(json.loads(saved)).struct().features == model.struct().features
+
+
+@pytest.mark.parametrize("switches", [[[0.3, 0.7], [1, 0]], [[0, 1], [1, 0]], [[0.75, 0.25], [0.25, 0.75]]])
+def test_links_that_are_meant_to_switch_class_again_are_kept(switches):
+    model = switching_node_and_link(pyline, switches, switches_again=0.25)
+    document = model_to_dict(model)
+    assert_same_model(model_from_dict(json.loads(json.dumps(document, sort_keys=True))), model)
+    del document["model"]["nodes"][1]["switchesAgain"]  # which 0.1.0 did not write
+    assert_same_model(model_from_dict(document), model)

@@ -14,6 +14,7 @@ from conformance.qsys.comparisons import distance
 from conformance.qsys.entry import flatten
 from pyline.api import qsys
 from pyline.errors import InputError
+from tests.arrays import shared_arrays
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 every_formula = pytest.mark.parametrize("entry", CATALOGUE.values(), ids=CATALOGUE)
@@ -87,6 +88,16 @@ def test_any_one_argument_may_be_an_array(name):
         for shape in ((2, 3), (0,)):
             for field, values in call(entry, arguments | {key: np.full(shape, value)}).items():
                 np.testing.assert_allclose(values, np.full(shape, single[field]), rtol=1e-12, strict=True)
+
+
+@every_formula
+def test_a_result_shares_no_array_with_the_arguments_or_another_result(entry):
+    arguments = {
+        name: np.array(value, float) if is_numeric(value) and np.ndim(value) in (1, 2) else value
+        for name, value in entry.arguments(0).items()
+    }
+    first, second = (getattr(qsys, entry.name)(**arguments) for _ in range(2))
+    assert not shared_arrays(first, [arguments, second])
 
 
 @every_formula

@@ -51,7 +51,7 @@ class Arrivals(NamedTuple):
 def numbers(name: str, values: Any, minimum: float = 0.0) -> Floats:
     """Return finite floats of at least `minimum` as a vector; quicker than `checks.array` if they are so."""
     try:
-        flat = np.asarray(values, dtype=float).ravel()
+        flat = np.array(values, dtype=float).ravel()
         if flat[flat.argmin()] >= minimum and flat[flat.argmax()] < inf:
             return flat
     except (TypeError, ValueError, OverflowError):
