@@ -96,6 +96,8 @@ def _json_rows(path: Path) -> pd.DataFrame:
 
 
 def _find_plan(columns: Columns) -> None:
+    if not (columns.map["time"] or columns.map.get("end")):
+        raise NoTableError(f"{columns.label} needs a row for each interval, with its start")
     columns.shape = "long"
     columns.map_lengths()
     columns.settle("scheduled", [name for name in columns.free() if names.has(name, "scheduled")][:1])

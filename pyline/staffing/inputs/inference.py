@@ -16,7 +16,7 @@ from pyline.errors import InputError
 from pyline.lazy import pd
 from pyline.staffing.inputs import cells, formats, names
 from pyline.staffing.inputs.layout import ROLES, Layout, option
-from pyline.staffing.inputs.sources import Source
+from pyline.staffing.inputs.sources import UNCALCULATED, Source
 from pyline.staffing.inputs.table import TOTAL, Table, column_name, select_rows, stack_sheets, under_header
 from pyline.staffing.stamps import WEEKDAYS, read_stamp
 from pyline.staffing.units import MINUTE
@@ -98,10 +98,12 @@ def _header(grid: pd.DataFrame, layout: Layout) -> int:
     if not len(timed):
         return grid.index[0]
     first = next((index for index in timed if index + 1 in timed), timed[-1])
+    if "number" in kinds[first]:  # a row of the same kinds, further up, is data and no title
+        first = (kinds == kinds[first]).all(axis=1).argmax()
     above = [index for index in range(max(first - 3, 0), first) if "number" not in kinds[index]]
     above = above or [index for index in range(first) if named[index].any()][-1:]
     best = max(above, key=lambda row: ((kinds[row] != "empty").sum(), named[row].any(), row), default=None)
-    return 0 if best is None else grid.index[best]
+    return 0 if best is None else grid.index[(rows == rows[best]).all(axis=1).argmax()]
 
 
 class Columns:
@@ -163,7 +165,8 @@ class Columns:
             stamp = read_stamp(names.without_remark(name), self.given.date_format)
             if of_days:
                 return bool(formats.SERIAL_DATE.fullmatch(name) or (stamp and stamp.day and not stamp.time))
-            return bool(stamp and stamp.time is not None and not stamp.day)
+            is_bare = re.fullmatch(r"([01]?\d|2[0-3])\.?[0-5][05]", name)  # 0900 or 9.00
+            return bool(is_bare or (stamp and stamp.time is not None and not stamp.day))
 
         return [*filter(fits, self.sample)]
 
@@ -254,7 +257,7 @@ def _counts(columns: Columns) -> list[str]:
     offered = names.best((name for name in columns.free(["number"]) if name not in answered), "calls")
     is_clear = any(names.is_whole(name, "calls") or names.has(name, "offered received") for name in offered)
     unreadable = [name for name in columns.free(["text"]) if names.is_whole(name, "calls")]
-    return offered if is_clear else offered + (answered and _sums(answered, abandoned)) or unreadable
+    return offered if is_clear else unreadable or offered + (answered and _sums(answered, abandoned))
 
 
 def _is_log(columns: Columns, counts: list[str]) -> bool:
@@ -262,8 +265,9 @@ def _is_log(columns: Columns, counts: list[str]) -> bool:
     if columns.map.get("calls") or not columns.map["time"]:
         return False
     time = columns.map["time"][-1]
+    numbers = [name for name in columns.resolve(counts) if columns.kinds[name] == "number"]
     # A column of 0 and 1 may be a flag.
-    if any(not {*map(cells.text, columns.sample[name])} <= {"0", "1"} for name in columns.resolve(counts)):
+    if any(not {*map(cells.text, columns.sample[name])} <= {"0", "1"} for name in numbers):
         return False
     times, is_regular = columns.times(time), columns.is_regular(time)
     has_numbers = counts or columns.unnamed_numbers()
@@ -278,10 +282,14 @@ def _find_wide(columns: Columns, headings: list[str]) -> None:
         return
     if not headings:
         raise NoTableError(f"{columns.label} has no columns named after days or times of day")
-    for name in columns.free(["number"]):
+    for name in columns.free():
+        if name in headings or not any(
+            cells.as_numbers(c) or c == UNCALCULATED for c in columns.sample[name]
+        ):
+            continue
         is_summary = TOTAL.match(name) or names.has(name, "total sum average avg mean")
         is_other = names.has(name, names.TELLING) or name.lower() in ("min", "week", "month", "year")
-        if name not in headings and (names.has(name, _WEEKDAYS) or not (is_summary or is_other)):
+        if names.has(name, _WEEKDAYS) or not (is_summary or is_other):
             raise InputError(
                 f"{columns.label}: column {name!r} holds numbers, but its name is not a day or a time. "
                 f"Rename it, or list those to read, as in {option('map', 'calls=' + '+'.join(headings[:2]))}"

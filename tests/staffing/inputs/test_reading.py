@@ -244,6 +244,7 @@ def test_a_plan_applies_by_time_weekday_or_date(saved, text):
         ("plan.csv", "start,agents|09:00,3|09:00,2", "row 3 repeats"),
         ("plan.csv", "start,calls|09:00,3|10:00,2", "one column named agents"),
         ("plan.json", '{"format": "pyline-staffing", "version": 2}', "format version 2"),
+        ("plan.csv", "Date,09:00,10:00,agents|2024-01-31,5,7,9", "a row for each interval"),
         ("plan.json", "[1, 2", "as JSON"),
         ("plan.xlsx", "start,agents", "as an xlsx workbook"),
     ],
