@@ -99,6 +99,9 @@ def cases():
     for days in (36, 365):
         beds = functools.partial(staffing.evaluate, hospital(days), 80, **stays)
         yield Case(f"evaluate {days} hospital days, per day", functools.partial(per_day, beds, days))
+    for days in (20, 200):
+        beds = functools.partial(staffing.evaluate, hospital(days), 48, start="empty", **stays)
+        yield Case(f"evaluate {days} understaffed days, per day", functools.partial(per_day, beds, days))
     for days in (7, 70):
         beds = functools.partial(staffing.plan, hospital(days), **stays)
         yield Case(f"plan {days} hospital days, per day", functools.partial(per_day, beds, days))

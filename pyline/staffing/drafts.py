@@ -6,6 +6,7 @@ intervals, so that the smoother of two otherwise equal plans is the cheaper.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from pyline.staffing.regimes import Band
 from pyline.staffing.targets import meets
 
 _FIRST_COUPLING = 1e-3
+_NEAR_CLOSING = 8  # intervals, in which even a faded change still shows in the last team's overtime
 # Of a squared step, in agent intervals over the size of the largest team: too little to keep a spare agent.
 _STEP_COST = 0.1
 
@@ -42,6 +44,7 @@ class Draft:
         # If so, an interval's service depends mostly on its own agents, and not on those who come later.
         self.waits_are_short = max([*waits, *study.thresholds.values()], default=0) <= max(self._lengths) / 2
         self._step_cost, self._overtime = 0.0, [0.0] * self.size  # in seconds
+        self._fades_before = self.size - _NEAR_CLOSING if stretch.closes else math.inf
         self._reaches, self._longest_reach = [0] * self.size, 0
 
     def update_costs(self) -> None:
@@ -128,7 +131,7 @@ class Draft:
         while later < self.size or self.periodic:
             interval = later % self.size
             known = effect.states.get(interval) or self.states[interval]
-            if later >= first + count and distance(state, known) <= self.coupling:
+            if first + count <= later < self._fades_before and distance(state, known) <= self.coupling:
                 break
             effect.states[interval] = state
             if (state := step(interval, state)) is None:
