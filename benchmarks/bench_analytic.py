@@ -47,9 +47,9 @@ def solver_cases(line):
         yield case("3 stations, 10 jobs", solver, small, **peers)
         yield case("4 servers, 2 classes of 5", solver, pooled, **peers)
         yield case("3 open queues", solver, partial(tandem, stations=3))
-    yield case("3 open Erlang queues", "MVA", erlang_tandem, jar_calls=500)
+    yield case("QNA, 3 open Erlang queues", "MVA", erlang_tandem, jar_calls=500, method="qna")
     unlike = partial(cycle, stations=3, population=5, classes=2, sched="FCFS")
-    yield case("FCFS, 2 unlike classes of 5", "MVA", unlike, jar_calls=500)
+    yield case("Linearizer, FCFS, 2 unlike classes of 5", "MVA", unlike, jar_calls=500, method="lin")
     # LINE's exact method is faster than the jar's. With 20 jobs in each class, both take over half a minute.
     few, many = (partial(cycle, stations=10, population=jobs, classes=4) for jobs in (7, 20))
     yield case("exact, 10 stations, 4 classes of 7", "MVA", few, 5, None, method="exact")

@@ -104,6 +104,7 @@ class Observation:
         return matched / elapsed if elapsed > 0 else float(not any(excess.values()))
 
     def response_histogram(self, seed: np.random.SeedSequence) -> Histogram:
+        """Departures per unit of time, so that runs with different fates count as in the means."""
         histogram: Histogram = np.empty(0, np.int64), np.empty(0)
 
         def digest(trace: Trace) -> None:
@@ -114,8 +115,10 @@ class Observation:
             keys = trace.pair[departed].astype(np.int64) << _PAIR_SHIFT | bins
             histogram = _merge([histogram, (keys, np.ones(len(keys)))])
 
-        self._watch(self._warm_run(seed), digest)
-        return histogram
+        run = self._warm_run(seed)
+        began = run.now
+        self._watch(run, digest)
+        return histogram[0], histogram[1] / ((run.now - began) or 1)
 
 
 def _merge(histograms: list[Histogram]) -> Histogram:

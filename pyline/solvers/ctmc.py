@@ -61,7 +61,7 @@ class CTMC(Solver):
     def _truncated(self, distribution: truncation.Weigh, with_twins: bool = False) -> truncation.Solved:
         sn = self.sn
         if (size := truncation.fewest_states(sn)) > self.most_states:
-            raise TooManyStates(size)
+            raise TooManyStates(size, self.most_states)
         lowered = lowering.lower(sn, with_twins)
         if self._has_cutoff():
             return truncation.at_cutoff(sn, lowered, self.options.cutoff, distribution, self.most_states)

@@ -25,14 +25,14 @@ _UNUSED_RNG = np.random.default_rng(0)  # scripted choices draw nothing
 
 
 class TooManyStates(LimitError):
-    def __init__(self, states: float) -> None:
-        super().__init__(states)
-        self.states = states
+    def __init__(self, states: float, limit: int) -> None:
+        super().__init__(states, limit)
+        self.states, self.limit = states, limit
 
     def __str__(self) -> str:
         size = f"{self.states:,.0f}" if self.states < 1e15 else f"{self.states:.3g}"
         return (
-            f"the chain has at least {size} states, past CTMC's limit of {MAX_STATES:,} states or "
+            f"the chain has at least {size} states, past CTMC's limit of {self.limit:,} states or "
             f"{MAX_BYTES >> 30} GB to store them; use MVA or SSA, or a cutoff for open classes"
         )
 
@@ -71,7 +71,7 @@ class _Explorer:
                 self.system, self.states, self.truncation, self.out, task, _UNUSED_RNG
             )
             if len(self) > self.most_states:
-                raise TooManyStates(len(self))
+                raise TooManyStates(len(self), self.most_states)
             if not status:
                 return state - first
             self.system.script["taken"] = 0
@@ -111,7 +111,7 @@ class _Explorer:
         if fill["rewards"] + out.state_rewards.size > len(out.rewards):
             out = out._replace(rewards=_doubled(out.rewards, fill["rewards"]))
         if max(4 * used, CELL.itemsize * (fill["edges"] + fill["rewards"])) > MAX_BYTES:
-            raise TooManyStates(len(self))
+            raise TooManyStates(len(self), self.most_states)
         self.states, self.out = states, out
 
     def take(self, buffer: str) -> np.ndarray:
