@@ -11,9 +11,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.processes import phase_type, plain_arrivals
-from pyline.api.qsys.reneging import Occupancy, exponential_patience, general_patience
-from pyline.api.qsys.retrial import MAX_STATES, TAIL_TOLERANCE, Orbit, RetrialQueueResult, retrial_chain
+from pyline.api.qsys.impatience.reneging import Occupancy, exponential_patience, general_patience
+from pyline.api.qsys.impatience.retrial import (
+    MAX_STATES,
+    TAIL_TOLERANCE,
+    Orbit,
+    RetrialQueueResult,
+    retrial_chain,
+)
+from pyline.api.qsys.matrix.processes import phase_type, plain_arrivals
 from pyline.distributions import Markovian
 from pyline.distributions.markovian import is_exponential
 from pyline.errors import InputError, UnsupportedError

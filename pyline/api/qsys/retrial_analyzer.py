@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pyline.api.qsys.batch_arrivals import batch_process
+from pyline.api.qsys.impatience.retrial import Orbit, QueueType, RetrialQueueResult, retrial_chain
 from pyline.api.qsys.impatience_models import (
     Struct,
     checked_struct,
@@ -14,8 +14,8 @@ from pyline.api.qsys.impatience_models import (
     solve_retrial,
     source_and_queue,
 )
-from pyline.api.qsys.processes import phase_type
-from pyline.api.qsys.retrial import Orbit, QueueType, RetrialQueueResult, retrial_chain
+from pyline.api.qsys.matrix.batch_arrivals import batch_process
+from pyline.api.qsys.matrix.processes import phase_type
 from pyline.checks import Floats
 from pyline.distributions import PH, Markovian
 from pyline.errors import InputError, UnsupportedError

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pyline.api import qsys
-from pyline.api.qsys.map_single import correlated_service
+from pyline.api.qsys.matrix.map_single import correlated_service
 from pyline.jline.api.qsys.forwarding import Method, forward, optional, record_of
 from pyline.jline.values import HashMap, Matrix, Record, from_java
 from pyline.spelling import camel_case

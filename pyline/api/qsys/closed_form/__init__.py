@@ -1,0 +1,1 @@
+"""Closed forms and two-moment approximations. Most of them broadcast over arrays."""

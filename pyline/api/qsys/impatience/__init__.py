@@ -1,0 +1,1 @@
+"""Jobs that abandon the queue, or that retry when they are blocked."""

@@ -1,0 +1,1 @@
+"""Queues with phase-type or Markovian arrivals and service, by matrix-analytic methods."""

@@ -1,0 +1,186 @@
+"""How many Markovian arrivals fall within one service time, by uniformization (Lucantoni 1991).
+
+Every sum has positive terms only, so that small probabilities keep their digits down to about 1e-30.
+"""
+
+from collections.abc import Callable, Mapping
+from math import inf, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyline import checks
+from pyline.api.qsys.matrix.processes import Arrivals, PhaseType, phase_type
+from pyline.checks import Floats
+from pyline.errors import InputError, ToleranceError
+from pyline.jit import kernel
+from pyline.lazy import special
+from pyline.numerics import gauss
+from pyline.numerics.dense import inverse, power_rows, row_sums
+from pyline.numerics.functions import vectorised
+from pyline.numerics.quadrature import NODES, density_rule
+
+_NEGLIGIBLE = 1e-40
+_PRODUCTS_PER_CALL = 100_000_000  # so that the kernel returns often enough for Ctrl-C
+_BATCH = 128
+
+
+class Ticks(NamedTuple):
+    """The number X of Poisson events within a service time, given a number N of terms."""
+
+    chances: Floats  # P(X = n) for n < N
+    beyond: float  # P(X >= N)
+    excess: float  # E[max(X - N, 0)]
+
+
+class Service(NamedTuple):
+    mean: float
+    ticks: Callable[[float, int], Ticks]  # from the rate of the events and N
+
+
+class Counts(NamedTuple):
+    """Blocks by number of arrivals, from phase to phase. The last block stands for that many or more."""
+
+    chances: Floats
+    times: Floats  # the mean time for which the count so far has this value
+    terms: int
+
+
+def _mixed_poisson(means: Floats, weights: Floats, terms: int) -> Ticks:
+    """The means must ascend."""
+    chances, roots = np.empty(terms), np.sqrt(means)
+    for start in range(0, terms, _BATCH):
+        n = np.arange(start, min(start + _BATCH, terms))[:, None]
+        near = slice(*roots.searchsorted([sqrt(start) - 12, sqrt(start + _BATCH) + 12]))
+        logs = n * np.log(means[near]) - means[near] - special.gammaln(n + 1)
+        chances[start : start + _BATCH] = np.exp(np.maximum(logs, -600)).dot(weights[near])
+    far = slice(roots.searchsorted(sqrt(terms) - 12), None)
+    beyond = special.pdtrc(terms - 1, means[far])
+    excess = means[far] * beyond - terms * special.pdtrc(terms, means[far])
+    return Ticks(chances, beyond.dot(weights[far]), max(excess.dot(weights[far]), 0.0))
+
+
+def constant_service(length: float) -> Service:
+    return Service(length, lambda rate, terms: _mixed_poisson(np.array([rate * length]), np.ones(1), terms))
+
+
+def gamma_service(shape: float, scale: float) -> Service:
+    def ticks(rate: float, terms: int) -> Ticks:
+        odds, n = rate * scale, np.arange(terms - 1)
+        chance = odds / (1 + odds)
+        logs = np.append(-shape * np.log1p(odds), np.log(chance * (shape + n) / (n + 1))).cumsum()
+        beyond, biased, further = special.betainc(
+            [terms, terms, terms + 1], [shape, shape + 1, shape], chance
+        )
+        return Ticks(np.exp(logs), beyond, max(shape * odds * biased - terms * further, 0.0))
+
+    return Service(shape * scale, ticks)
+
+
+def _phase_service(law: PhaseType) -> Service:
+    def ticks(rate: float, terms: int) -> Ticks:
+        stay = inverse(rate * np.eye(len(law.T)) - law.T)
+        rows = power_rows(law.alpha, rate * stay, terms + 1)
+        return Ticks(rows[:-1].dot(stay.dot(law.exits)), rows[-1].sum(), rate * rows[-1].dot(law.time_left))
+
+    return Service(law.mean, ticks)
+
+
+def density_service(name: str, pdf: Any, end: float, scale: float) -> Service:
+    """Resolve a density that is zero from `end` on. `scale` is where the search for its mass begins."""
+    whole = vectorised(name, pdf, 0.0)
+
+    def density(x: Floats) -> Floats:
+        return whole(x) if end == inf else np.where(x < end, whole(np.where(x < end, x, end / 2)), 0.0)
+
+    nodes, weights = density_rule(name, density, scale if end == inf else end)
+    resolved = np.concatenate([[0.0], nodes[len(NODES) - 1 :: len(NODES)]])
+
+    def ticks(rate: float, terms: int) -> Ticks:
+        bumps = np.arange(0, sqrt(terms) + 10) ** 2 / rate  # each Poisson term is about 1 wide in the root
+        x, widths = gauss.panel_rule(np.union1d(resolved, bumps))
+        masses = (density(x) * widths * gauss.WEIGHTS).ravel()
+        return _mixed_poisson(rate * x.ravel()[masses > 0], masses[masses > 0] / masses.sum(), terms)
+
+    return Service(float(weights.dot(nodes)), ticks)
+
+
+def described_service(svc: Any, scale: float) -> Service:
+    """Read the dictionary that `qsys_mapg1k` documents."""
+    if not isinstance(svc, Mapping):
+        raise InputError(f"svc must be a dictionary such as {{'type': 'det', 'd': 1.0}}, not {svc!r}")
+    kind = checks.choice("svc['type']", svc.get("type"), ("gamma", "det", "ph", "density"))
+    if kind == "gamma":
+        return gamma_service(*(checks.positive(f"svc[{key!r}]", svc.get(key)) for key in ("alpha", "theta")))
+    if kind == "det":
+        return constant_service(checks.positive("svc['d']", svc.get("d")))
+    if kind == "ph":
+        return _phase_service(phase_type("svc['alpha']", svc.get("alpha"), "svc['T']", svc.get("T")))
+    end = checks.positive("svc['tmax']", svc.get("tmax", inf), allow_inf=True)
+    return density_service("svc['pdf']", svc.get("pdf"), end, scale)
+
+
+@kernel
+def _add_ticks(state: Floats, steps: Floats, weights: Floats, start: int, stop: int, sums: Floats) -> None:
+    """Add the weighted state to both sums, and advance it by a tick; `steps` are without and with arrival."""
+    counts, phases, _ = state.shape
+    row = np.empty(phases)
+    for tick in range(start, stop):
+        for count in range(min(tick, counts - 1), -1, -1):
+            more = min(count + 1, counts - 1)
+            for i in range(phases):
+                for j in range(phases):
+                    row[j] = state[count, i, j]
+                    state[count, i, j] = 0.0
+                for j in range(phases):
+                    if row[j] > 1e-100:
+                        sums[0, count, i, j] += weights[0, tick] * row[j]
+                        sums[1, count, i, j] += weights[1, tick] * row[j]
+                        for k in range(phases):
+                            state[count, i, k] += row[j] * steps[0, j, k]
+                            state[more, i, k] += row[j] * steps[1, j, k]
+
+
+def _summed(steps: Floats, ticks: Ticks, cap: int) -> tuple[Floats, Floats]:
+    """Return the two sums, in which all later ticks count as the last one, and the state at that tick."""
+    terms, phases = len(ticks.chances), steps.shape[1]
+    state = np.zeros((min(cap, terms) + 1, phases, phases))
+    state[0] = np.eye(phases)
+    weights = np.array([ticks.chances, np.append(ticks.beyond, ticks.chances[:0:-1]).cumsum()[::-1]])
+    sums = np.zeros((2, *state.shape))
+    stride = _PRODUCTS_PER_CALL // (state.size * phases) + 1
+    for start in range(0, terms, stride):
+        _add_ticks(state, steps, weights, start, min(start + stride, terms), sums)
+    sums[0] += ticks.beyond * state
+    sums[1] += ticks.excess * state
+    return sums, state
+
+
+def count_arrivals(
+    arrivals: Arrivals, service: Service, cap: int, tol: float = 1e-12, nmax: int = 200_000
+) -> Counts:
+    """Count up to `cap` arrivals. The series ends when its rest is negligible or changes nothing any more."""
+    phases = len(arrivals.D0)
+    rate = -arrivals.D0.diagonal().min() * (1.05 if phases > 1 else 1.0)  # the margin breaks cycles
+    steps = np.array([arrivals.D0 / rate + np.eye(phases), arrivals.D1 / rate])
+    mean = rate * service.mean
+    terms = min(int(mean + 15 * sqrt(mean)) + 128, 2 * cap + 128, nmax)
+    while True:
+        ticks = service.ticks(rate, terms)
+        rest = ticks.beyond + ticks.excess / mean
+        if rest < _NEGLIGIBLE or terms >= min(cap, nmax):
+            sums, state = _summed(steps, ticks, cap)
+            below_cap = 1.0 if terms < cap else state[:-1].sum()
+            unmixed = np.abs(state[-1] - arrivals.phases).max()
+            if rest * below_cap <= (tol if terms == nmax else _NEGLIGIBLE) and rest * unmixed <= tol:
+                kept = max(np.flatnonzero(row_sums(sums[0].reshape(len(state), -1)) > _NEGLIGIBLE)[-1], 2)
+                return Counts(sums[0, : kept + 1], sums[1, : kept + 1] / rate, terms)
+        if terms == nmax:
+            raise ToleranceError(f"counting the arrivals in a service needs more than nmax = {nmax:,} terms")
+        terms = min(2 * terms, nmax)
+
+
+def convolve_phases(present: Floats, added: Floats) -> Floats:
+    """Return the weights of a sum of two counts. Both have a row per count, and a column per shared phase."""
+    least = (row_sums(added) > _NEGLIGIBLE * added.max()).argmax()
+    return np.concatenate([np.zeros(least), sum(map(np.convolve, present.T, added[least:].T))])

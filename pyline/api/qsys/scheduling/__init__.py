@@ -1,0 +1,1 @@
+"""One server under priorities, sharing, or an order that looks at job sizes."""
