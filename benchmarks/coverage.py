@@ -114,6 +114,8 @@ def models() -> Iterator[tuple[str, Network, float]]:
 def rows() -> Iterator[Row]:
     for name, model, truth in models():
         runs = [("LDES", LDES, {}), ("LDES, 200,000", LDES, SHORT)]
+        if name.endswith("0.99"):  # just long enough to count as settled
+            runs.append(("LDES, 400,000", LDES, {"samples": 400_000}))
         if "nrm" in SSA(model, samples=1000, verbose=False).result.method:
             runs.append(("SSA, 200,000", SSA, SHORT))
         for run, solver, options in runs:

@@ -15,6 +15,7 @@ from pyline.model.struct import NetworkStruct, Place
 
 _ROUNDING = 1e-10
 _MAX_STEPS = 100_000
+_HEAVY_LOAD = 0.9
 
 
 def unstable_queues(sn: NetworkStruct) -> np.ndarray:
@@ -57,6 +58,24 @@ def infinite_means(sn: NetworkStruct) -> np.ndarray:
             if is_plain and sn.nservers[station] == 1 and arrives[station, jobclass]:
                 infinite[station] = arrives[station]
     return infinite
+
+
+def relaxation_services(sn: NetworkStruct) -> Floats:
+    """Return [M], about the fewest services in which a queue in heavy traffic forgets its length; else 0.
+
+    This is the relaxation time of reflected Brownian motion, 2 (ca² + cs²) / (1 - load)², with each SCV the
+    least of its laws and at most 1.
+    """
+    services, speeds = np.zeros(sn.nstations), _long_run_speeds(sn)
+    if not (open_loads(sn) > _HEAVY_LOAD * speeds).any():
+        return services
+    work = _work(_certain_flows(sn, speeds)[0], sn.means).sum(axis=1)
+    scv = np.ones(sn.nstations)
+    for (station, _), law in sn.laws.items():
+        scv[station] = np.fmin(scv[station], law.scv)
+    heavy = (work > _HEAVY_LOAD * speeds) & (work < speeds * (1 - _ROUNDING))
+    services[heavy] = 2 * (scv[sn.is_source].min() + scv[heavy]) / (1 - work[heavy] / speeds[heavy]) ** 2
+    return services
 
 
 def _work(flow: Floats, means: Floats) -> Floats:

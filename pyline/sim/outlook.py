@@ -14,6 +14,7 @@ from pyline.sim.tails import Tails, deciding_moment, waits_for_long_jobs
 
 _LEAST_CYCLES = 4  # of a schedule or of time-varying arrivals
 _LEAST_MEMORIES = 30  # of a MAP
+_LEAST_RELAXATIONS = 8  # of a queue in heavy traffic
 _MANY_SERVICES = 1000
 
 
@@ -32,6 +33,7 @@ class Outlook:
         ending = [schedule.breakpoints[-2] for schedule in sn.schedules.values() if not schedule.cyclic]
         self.last_change = max(ending, default=0.0)  # of the schedules that do not repeat
         self._least_draws = np.array([_least_draws(law) for law in sn.laws.values()])
+        self._least_services = _LEAST_RELAXATIONS * stability.relaxation_services(sn)[self.stations]
         self.tails = Tails.of(list(sn.laws.values()))
 
     @property
@@ -53,6 +55,8 @@ class Outlook:
         """Name a slow rhythm of the model that a run with so many draws, over this time, has not covered."""
         if (lacking := (draws > 0) & (draws < self._least_draws)).any():
             return f"the law {self.where(lacking)} changes too slowly for a run of this length"
+        if (lacking := np.bincount(self.stations, draws)[self.stations] < self._least_services).any():
+            return f"the load {self.where(lacking)} is too near 1 for a run of this length"
         for station, schedule in self.sn.schedules.items():
             if duration < _LEAST_CYCLES * schedule.breakpoints[-1 if schedule.cyclic else -2]:
                 return f"the schedule {self.sn.where(station)} changes too slowly for a run of this length"

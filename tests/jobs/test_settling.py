@@ -120,6 +120,15 @@ def test_a_run_of_set_length_that_drifts_has_unbounded_intervals(solver):
     assert_unsettled(solver(open_queue([1.5], [1], capacity=10**6), samples=50_000, seed=1))
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_run_too_short_for_its_load_has_not_settled_however_calm_it_looks(seed):
+    assert_unsettled(SSA(open_queue([0.99], [1]), samples=200_000, seed=seed))
+
+
+def test_regular_traffic_settles_at_once_whatever_its_load():
+    assert_covers(LDES(open_queue([pl.Det(1)], [pl.Det(0.999)]), samples=20_000), "QLen", 0.999)
+
+
 def test_percentiles_of_a_run_that_has_not_settled(monkeypatch):
     model = open_queue([1.5], [1], capacity=10**6)
     with pytest.warns(RuntimeWarning, match="has not settled"):
