@@ -9,6 +9,7 @@ import re
 import runpy
 import signal
 import sys
+import time
 import types
 from unittest import mock
 
@@ -33,6 +34,8 @@ def _recording(solver_class, name, created, most):
                 raise Enough
             created.append((name, self))
         solver_class.__init__(self, model, *args, **kwargs)
+        if name == "SSA" and not self.options.seed:  # so that a script's verdicts are the same each time
+            self.options.seed = 1
 
     return type(solver_class)(solver_class.__name__, (solver_class,), {"__init__": __init__})
 
@@ -98,7 +101,8 @@ def _attempt():
 
 
 def results_in_line(script, wanted):
-    """Return LINE's tables for the solvers at these positions (None where it fails), and the script's model.
+    """Return LINE's tables for the solvers at these positions (None where it fails), the script's model,
+    and whether time ran out.
 
     LINE's JMT would download its simulator, so its LDES stands in.
     """
@@ -111,9 +115,11 @@ def results_in_line(script, wanted):
     ldes = _without_downloads(line_solver.LDES)
     jmt = type(ldes)(ldes.__name__, (ldes,), {"__init__": simulator})
     created, variables, tables = [], {}, dict.fromkeys(wanted)
+    started = time.process_time()
     with _attempt():  # what was solved before a failure still counts
         variables = run_script(line_solver, script, created, max(wanted, default=-1) + 1, LDES=ldes, JMT=jmt)
     for position in wanted:
         with _attempt():
             tables[position] = table_of(created[position][1])
-    return tables, line_solver.model_to_dict(variables["model"]) if "model" in variables else None
+    document = line_solver.model_to_dict(variables["model"]) if "model" in variables else None
+    return tables, document, time.process_time() - started >= CPU_SECONDS

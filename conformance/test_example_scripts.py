@@ -1,7 +1,5 @@
 """LINE's example scripts run unchanged, and their models and tables stand comparison with LINE's."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -9,12 +7,11 @@ import pyline
 from conformance.differences import assert_agrees
 from conformance.extent import RUNS_ALL
 from conformance.line_process import line_examples
+from conformance.pins import departure, read_pins
 from conformance.script_recorder import run_script
-from conformance.script_verdicts import Verdict, check_script
+from conformance.script_verdicts import REFUSED, SCRIPTS, Verdict, check_script, judge
 from conformance.structs import assert_same_model
 
-_LINES = Path(__file__).with_name("example_scripts.txt").read_text().splitlines()
-SCRIPTS = {Path(name).stem: name for name in _LINES if not name.startswith("#")}
 SLICE = [
     "gallery_cqn", "gallery_hyphyp1_linear", "gallery_mmap1_multiclass", "test_gallery_erlm1",
     "test_gallery_mm1_prio", "test_gallery_merl1_reentrant", "test_gallery_mm1_ps_multiclass", "cl_closed",
@@ -22,32 +19,45 @@ SLICE = [
     "tut01_mm1_basics", "tut03_repairmen", "tut04_lb_routing",
 ]  # fmt: skip
 
-REFUSED = {
-    "gallery_erlerl1": "no route onward",
-    "test_gallery_erlerl1": "no route onward",
-    "gallery_erlerl1_reentrant": "sum to 0.5",
-    "test_gallery_erlerl1_reentrant": "sum to 0.5",
-    "oqn_trace_driven": "cannot read the trace",  # LINE's wheel lacks the file
-}
 # Where pyline falls short, with a bound on its relative error.
 SHORTFALLS = {
     ("cdf_respt_distrib", "FLD"): 0.004,  # LINE's error is 0.0036
     ("example_fluid_momentclosure", "FLD"): 0.0043209,  # the same closure; LINE's error is 1e-8 less
     ("init_state_ps", "FLD"): 0.006,  # LINE's error is 0.0031
-    ("ldes_warmstart", "LDES"): 0.4,  # the script shows the bias of runs that are too short for the model
+    ("ldes_warmstart", "LDES"): 0.2,  # the script shows the bias of runs that are too short for the model
 }
 
 
 @pytest.mark.parametrize("name", [name for name in (SCRIPTS if RUNS_ALL else SLICE) if name not in REFUSED])
 def test_script(line, record_property, name):
-    outcomes, model, document = check_script(line, line_examples() / SCRIPTS[name])
+    outcomes, model, document = check_script(line.call, name)
     if name.startswith("gallery_"):  # these only build a model
         assert_same_model(model, pyline.model_from_dict(document))
     for outcome in outcomes.values():
         record_property("table", outcome.verdict.value)
-    for outcome in outcomes.values():
-        if outcome.verdict in (Verdict.FARTHER, Verdict.MISSES):
-            assert outcome.our_error < SHORTFALLS.get((name, outcome.solver), 0), outcome
+    pinned = read_pins().get(name, {})
+    assert outcomes.keys() == pinned.keys()
+    for position, outcome in outcomes.items():
+        assert not departure(outcome, pinned[position])
+
+
+def test_only_listed_tables_are_pinned_as_shortfalls():
+    for name, pinned in read_pins().items():
+        for pin in pinned.values():
+            if pin.verdict in (Verdict.FARTHER, Verdict.MISSES):
+                assert pin.error < SHORTFALLS.get((name, pin.solver), 0), (name, pin)
+
+
+@pytest.mark.parametrize("name", ["MVA", "FLD", "LDES"])
+@pytest.mark.parametrize("factor", [10, 1.1])
+def test_a_table_that_is_too_large_departs_from_its_pin_even_where_line_fails(name, factor):
+    solver = getattr(pyline, name)(pyline.gallery_cqn(), verbose=False)
+    pin = judge(name, solver, None)
+    assert pin.verdict is Verdict.LINE_FAILS
+    assert not departure(pin, pin)
+    for measure in ("qlen", "util", "respt", "tput"):
+        setattr(solver.result, measure, factor * getattr(solver.result, measure))
+    assert departure(judge(name, solver, None), pin)
 
 
 @pytest.mark.parametrize("name", REFUSED)
