@@ -127,7 +127,7 @@ def rows() -> Iterator[Row]:
     yield Row("Several steady states", "LDES", 0.9, partial(queue_length, LDES, parting(0.3), {}))
     for name, load, service in [
         ("M/M/1", 0.8, Exp(1)),
-        ("M/H2/1, SCV 10", 0.95, H2),
+        ("M/H2/1, SCV 10", 0.9, H2),
         ("M/Pareto/1, shape 2.5", 0.7, PARETO),
     ]:
         truth = pollaczek_khinchine(load, service) / load
