@@ -15,6 +15,7 @@ import numpy as np
 import pyline
 from conformance.feature_networks import feature_network
 from pyline.errors import LineError
+from pyline.model.features import ServerSchedule
 from pyline.solvers.analytic.trust import STATED_ERROR
 from pyline.solvers.getters import MeanGetters
 
@@ -179,7 +180,9 @@ def _broken_laws(solver):
     jobs, is_closed = np.bincount(sn.chain_of, result.qlen.sum(axis=0)), np.isfinite(sn.chain_jobs)
     if not np.allclose(jobs[is_closed], sn.chain_jobs[is_closed], rtol=1e-5):
         yield f"chains hold {jobs[is_closed]} jobs, not {sn.chain_jobs[is_closed]}"
-    overtime = [i for i, schedule in sn.schedules.items() if schedule.end_of_shift == "exhaustive"]
+    overtime = [
+        i for i, schedule in sn.specs(ServerSchedule).items() if schedule.end_of_shift == "exhaustive"
+    ]
     if (np.delete(result.util.sum(axis=1) * np.isfinite(sn.nservers), overtime) > 1 + 1e-5).any():
         yield f"utilisations are {result.util.sum(axis=1)}"
     if (

@@ -7,6 +7,7 @@ import numpy as np
 
 import pyline
 from pyline.model.disciplines import DISCIPLINES
+from pyline.model.features import Balking, Patience, Retrial, ServerSchedule
 from pyline.model.struct import Feature
 
 STRATEGIES = [strategy for strategy in DISCIPLINES if strategy.name != "EXT"]
@@ -194,12 +195,12 @@ ANY, OPEN, CLOSED = "any", "open", "closed"
 RECIPES = {
     Feature.FINITE_CAPACITY: (ANY, 1, _capacity),
     Feature.LOAD_DEPENDENCE: (ANY, 1, _load_dependence),
-    Feature.SERVER_SCHEDULE: (ANY, 1, _schedule),
-    Feature.PATIENCE: (OPEN, 1, _patience(_exponential)),
-    Feature.GENERAL_PATIENCE: (OPEN, 1, _patience(_general)),
-    Feature.BALKING: (OPEN, 1, _balking),
-    Feature.RETRIAL: (ANY, 1, _retrial),
-    Feature.GENERAL_RETRIAL: (OPEN, 1, _general_retrial),
+    ServerSchedule: (ANY, 1, _schedule),
+    Patience: (OPEN, 1, _patience(_exponential)),
+    "general patience": (OPEN, 1, _patience(_general)),
+    Balking: (OPEN, 1, _balking),
+    Retrial: (ANY, 1, _retrial),
+    "general retrials": (OPEN, 1, _general_retrial),
     Feature.ROUND_ROBIN: (ANY, 2, lambda draft: draft.dispatch(draft.pick(["RROBIN", "WRROBIN"]))),
     Feature.JSQ: (ANY, 2, lambda draft: draft.dispatch("JSQ")),
     Feature.REDUCIBLE_ROUTING: (CLOSED, 3, _separate_cycles),

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from pyline.model.features import Balking, Patience, Retrial
+
 
 def _law(law):
     if hasattr(law, "D0") and law.is_renewal:  # its phases may come in another order
@@ -22,11 +24,15 @@ def _facts(model):
         "priority order": np.unique(sn.classprio, return_inverse=True)[1].tolist(),
         "weights": sn.schedparam.ravel().tolist(),
     }
-    for table in ("laws", "patience"):
-        for pair, law in getattr(sn, table).items():
-            facts[table, pair, "Markovian" if hasattr(law, "D0") else law.name] = _law(law)
-    facts |= {("balking", pair): np.ravel(rules).tolist() for pair, rules in sn.balking.items()}
-    facts |= {("retrial", pair): [*_law(delay), most] for pair, (delay, most) in sn.retrial.items()}
+    laws = {("laws", pair): law for pair, law in sn.laws.items()}
+    laws |= {("patience", pair): patience.law for pair, patience in sn.specs(Patience).items()}
+    facts |= {(*key, "Markovian" if hasattr(law, "D0") else law.name): _law(law) for key, law in laws.items()}
+    facts |= {
+        ("balking", pair): np.ravel(spec.thresholds).tolist() for pair, spec in sn.specs(Balking).items()
+    }
+    facts |= {
+        ("retrial", pair): [*_law(spec.delay), spec.max_attempts] for pair, spec in sn.specs(Retrial).items()
+    }
     facts |= {("factors", station): factors.tolist() for station, factors in sn.load_dependence.items()}
     for pair, onward in sn.station_routes.items():
         facts |= {("route", pair, target): [share] for target, share in onward.items()}

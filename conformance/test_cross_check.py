@@ -6,10 +6,13 @@ import pyline
 from conformance import cross_check
 from conformance.extent import RUNS_ALL
 from conformance.feature_networks import COMBINATIONS, RECIPES, STRATEGIES, feature_network, network_with
+from pyline.model.specs import Spec
 from pyline.model.struct import Feature
 
+SPECS = [kind for kind in Spec.kinds() if kind.__module__.startswith("pyline.")]
 
-@pytest.mark.parametrize("feature", Feature)
+
+@pytest.mark.parametrize("feature", [*Feature, *SPECS])
 def test_every_feature_has_a_recipe_that_brings_it_about(feature):
     assert feature in RECIPES
     assert any(feature in network_with([feature], seed)[0].struct().features for seed in range(5))

@@ -23,7 +23,7 @@ from pyline.model import (
     Sink,
     Source,
 )
-from pyline.model.json_state import set_line_state
+from pyline.model.io.states import set_line_state
 
 _PLAIN_NODES = {kind.__name__: kind for kind in (Source, Sink, Delay, Router, ClassSwitch)}
 _CLOSED_CLASSES = {kind.__name__: kind for kind in (ClosedClass, SelfLoopingClass)}

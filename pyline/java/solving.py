@@ -30,14 +30,18 @@ _SOLVERS = {
 _GETTERS = ("getAvgQLen", "getAvgUtil", "getAvgRespT", "getAvgTput", "getAvgArvR", "getAvgResidT")
 _LARGEST_INT = 2**31 - 1
 
-# What the jar accepts and then leaves out of its answer.
-_STATE_DEPENDENT_ROUTING = {Feature.ROUND_ROBIN, Feature.JSQ}
-_IGNORED = {
-    "MVA": {Feature.FINITE_CAPACITY},
-    "NC": {Feature.FINITE_CAPACITY},
-    "CTMC": {Feature.GENERAL_ARRIVALS, Feature.GENERAL_SERVICE},
-    "SSA": set(),
-    "Fluid": {Feature.FINITE_CAPACITY, Feature.LOAD_DEPENDENCE},
+# What each of the jar's solvers takes into account. It accepts more, and then leaves that out of its answer.
+_MARKOVIAN = {
+    Feature.REDUCIBLE_ROUTING, Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.PHASE_TYPE_SERVICE,
+    Feature.MAP_SERVICE, Feature.IMMEDIATE_SERVICE, Feature.QUEUED_IMMEDIATE_SERVICE,
+}  # fmt: skip
+_ANY_LAW = {*_MARKOVIAN, Feature.GENERAL_ARRIVALS, Feature.GENERAL_SERVICE}
+_HEEDED = {
+    "MVA": {*_ANY_LAW, Feature.LOAD_DEPENDENCE},
+    "NC": {*_ANY_LAW, Feature.LOAD_DEPENDENCE},
+    "CTMC": {*_MARKOVIAN, Feature.LOAD_DEPENDENCE, Feature.FINITE_CAPACITY},
+    "SSA": {*_ANY_LAW, Feature.LOAD_DEPENDENCE, Feature.FINITE_CAPACITY},
+    "Fluid": _ANY_LAW,
 }
 _NRM_DISCIPLINES = (SchedStrategy.PS, SchedStrategy.INF, SchedStrategy.EXT)
 
@@ -82,19 +86,13 @@ def _jar_options(java: Java, solver_name: str, settings: dict[str, Any]) -> Any:
 
 
 def _ignored_feature(sn: NetworkStruct, solver_name: str, method: str) -> str | None:
-    ignored = _IGNORED[solver_name] | _STATE_DEPENDENT_ROUTING
-    if Feature.FINITE_CAPACITY in sn.features and (place := _loss_inside(sn)):
-        return f"the loss of open jobs {sn.where(*place)}, and hold them upstream"
-    if method == "nrm":
-        ignored = set(Feature)
-        for station, strategy in enumerate(sn.sched):
-            if strategy not in _NRM_DISCIPLINES:
-                return f"{strategy.name} scheduling {sn.where(station)}"
-    return next((f"{feature} {place}" for feature, place in sn.features.items() if feature in ignored), None)
+    if Feature.FINITE_CAPACITY in sn.features and (pair := _loss_inside(sn)):
+        return f"the loss of open jobs {sn.where(*pair)}, and hold them upstream"
+    return sn.unmet((), _NRM_DISCIPLINES) if method == "nrm" else sn.unmet(_HEEDED[solver_name], sn.sched)
 
 
 def _loss_inside(sn: NetworkStruct) -> tuple[int, int] | None:
-    """Find a place where an open job that comes from another queue can find no room."""
+    """Find a pair where an open job that comes from another queue can find no room."""
     for (origin, _), targets in sn.station_routes.items():
         for station, jobclass in () if sn.is_source[origin] else targets:
             can_fill = min(sn.cap[station], sn.classcap[station, jobclass]) < inf

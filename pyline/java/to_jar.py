@@ -13,15 +13,12 @@ from pyline.java.laws import law_to_java
 from pyline.model import Network, NetworkStruct, NodeType, RoutingStrategy, SchedStrategy
 from pyline.model.struct import Feature
 
-_NOT_IN_THE_JAR = (
-    Feature.SERVER_SCHEDULE,
-    Feature.PATIENCE,
-    Feature.GENERAL_PATIENCE,
-    Feature.BALKING,
-    Feature.RETRIAL,
-    Feature.GENERAL_RETRIAL,
-    Feature.TIME_VARYING_ARRIVALS,
-)
+_IN_THE_JAR = (
+    Feature.FINITE_CAPACITY, Feature.LOAD_DEPENDENCE, Feature.ROUND_ROBIN, Feature.JSQ,
+    Feature.REDUCIBLE_ROUTING, Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.GENERAL_ARRIVALS,
+    Feature.PHASE_TYPE_SERVICE, Feature.MAP_SERVICE, Feature.GENERAL_SERVICE, Feature.IMMEDIATE_SERVICE,
+    Feature.QUEUED_IMMEDIATE_SERVICE,
+)  # fmt: skip
 _JAR_NAMES = {"FCFSPRIO": "HOL", "FCFSPR": "FCFS", "RAND": "SIRO"}  # of the same disciplines
 
 
@@ -30,11 +27,8 @@ def to_java(model: Network | NetworkStruct) -> Any:
     if not isinstance(model, (Network, NetworkStruct)):
         raise InputError(f"model must be a Network, not {model!r}")
     sn = model.struct() if isinstance(model, Network) else model
-    for feature in _NOT_IN_THE_JAR:
-        if feature in sn.features:
-            raise UnsupportedError(
-                f"LINE's jar cannot take {feature} {sn.features[feature]}; solve it in Python"
-            )
+    if problem := sn.unmet(_IN_THE_JAR, sn.sched):  # the jar itself is asked for the disciplines
+        raise UnsupportedError(f"LINE's jar cannot take {problem}; solve it in Python")
     if sn.is_source.sum() > 1 or sn.nodetype.count(NodeType.SINK) > 1:
         raise UnsupportedError("LINE's jar cannot take more than one Source or Sink; solve it in Python")
     java = start()
@@ -64,7 +58,8 @@ class _Builder:
 
     def _add_node(self, node: int) -> Any:
         sn, nodes = self.sn, self.lang.nodes
-        kind, name, station = sn.nodetype[node], sn.nodenames[node], sn.node_to_station[node]
+        kind: Any = sn.nodetype[node]
+        name, station = sn.nodenames[node], sn.node_to_station[node]
         if kind not in (NodeType.QUEUE, NodeType.DELAY):
             class_name = "ClassSwitch" if kind is NodeType.CLASSSWITCH else kind.name.capitalize()
             return getattr(nodes, class_name)(self.network, name)

@@ -10,8 +10,8 @@ from pyline.model.constants import (
     SchedStrategy,
     VerboseLevel,
 )
-from pyline.model.json_reader import load_model, model_from_dict
-from pyline.model.json_writer import model_to_dict, save_model
+from pyline.model.io.reader import load_model, model_from_dict
+from pyline.model.io.writer import model_to_dict, save_model
 from pyline.model.network import Network
 from pyline.model.nodes import ClassSwitch, Delay, Node, Queue, Router, Sink, Source, Station
 from pyline.model.routing import RoutingMatrix

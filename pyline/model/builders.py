@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,12 +18,9 @@ from pyline.distributions import Exp
 from pyline.errors import InputError
 from pyline.model.classes import ClosedClass, JobClass, OpenClass
 from pyline.model.constants import RoutingStrategy, SchedStrategy, member
+from pyline.model.linking import Linked
 from pyline.model.nodes import Delay, Queue, Router, Sink, Source
 from pyline.model.routing import serial_routing
-from pyline.spelling import Spelled
-
-if TYPE_CHECKING:
-    from pyline.model.network import Network
 
 PS, FCFS, INF = SchedStrategy.PS, SchedStrategy.FCFS, SchedStrategy.INF
 
@@ -48,7 +45,7 @@ def _station_settings(demands: Floats, strategies: Any, servers: Any) -> list[tu
     )
 
 
-def _station(model: Network, name: str, strategy: SchedStrategy, servers: Any) -> Queue:
+def _station(model: Linked, name: str, strategy: SchedStrategy, servers: Any) -> Queue:
     if strategy is INF:
         return Delay(model, name)
     station = Queue(model, name, strategy)
@@ -92,20 +89,16 @@ def _closed_class(reference: Queue, jobs: Any) -> ClosedClass:
     return ClosedClass(reference.model, f"Class{len(reference.model.classes) + 1}", jobs, reference)
 
 
-class Builders(Spelled):
+class Builders(Linked):
     @classmethod
-    def _new(cls, name: str) -> Network:
-        return cast("type[Network]", cls)(name)
-
-    @classmethod
-    def tandem(cls, lambda_rates: Any, D: Any, strategies: Any) -> Network:
+    def tandem(cls, lambda_rates: Any, D: Any, strategies: Any) -> Self:
         """Open classes pass the stations in order.
 
         >>> from pyline import Network
         >>> Network.tandem([0.5], [[1.0], [0.4]], ["FCFS", "PS"]).node_names()
         ['Source', 'Station1', 'Station2', 'Sink']
         """
-        model, demands = cls._new("Model"), _demands("D", D)
+        model, demands = cls("Model"), _demands("D", D)
         source = Source(model, "Source")
         settings = _station_settings(demands, strategies, None)
         stations = [_station(model, f"Station{i}", *setting) for i, setting in enumerate(settings, 1)]
@@ -120,21 +113,21 @@ class Builders(Spelled):
         return model
 
     @classmethod
-    def tandem_ps_inf(cls, lambda_rates: Any, D: Any, Z: Any = None) -> Network:
+    def tandem_ps_inf(cls, lambda_rates: Any, D: Any, Z: Any = None) -> Self:
         """A line of Delays, one for each row of `Z`, and then PS queues."""
         return cls.tandem(lambda_rates, *_after_delays(Z, D, PS)[:2])
 
     @classmethod
-    def tandem_fcfs_inf(cls, lambda_rates: Any, D: Any, Z: Any = None) -> Network:
+    def tandem_fcfs_inf(cls, lambda_rates: Any, D: Any, Z: Any = None) -> Self:
         """A line of Delays, one for each row of `Z`, and then FCFS queues."""
         return cls.tandem(lambda_rates, *_after_delays(Z, D, FCFS)[:2])
 
     tandem_ps, tandem_fcfs = tandem_ps_inf, tandem_fcfs_inf
 
     @classmethod
-    def cyclic(cls, N: Any, D: Any, strategy: Any, S: Any = None) -> Network:
+    def cyclic(cls, N: Any, D: Any, strategy: Any, S: Any = None) -> Self:
         """Closed classes go round the stations in order; `strategy` has one entry for each station."""
-        model, demands = cls._new("Model"), _demands("D", D)
+        model, demands = cls("Model"), _demands("D", D)
         stations, numbers = [], Counter[str]()
         for discipline, servers in _station_settings(demands, strategy, S):
             kind = "Delay" if discipline is INF else "Queue"
@@ -152,21 +145,21 @@ class Builders(Spelled):
         return model
 
     @classmethod
-    def cyclic_ps_inf(cls, N: Any, D: Any, Z: Any = None, S: Any = None) -> Network:
+    def cyclic_ps_inf(cls, N: Any, D: Any, Z: Any = None, S: Any = None) -> Self:
         """A cycle of Delays, one for each row of `Z`, and then PS queues."""
         return cls.cyclic(N, *_after_delays(Z, D, PS, S))
 
     @classmethod
-    def cyclic_fcfs_inf(cls, N: Any, D: Any, Z: Any = None, S: Any = None) -> Network:
+    def cyclic_fcfs_inf(cls, N: Any, D: Any, Z: Any = None, S: Any = None) -> Self:
         """A cycle of Delays, one for each row of `Z`, and then FCFS queues."""
         return cls.cyclic(N, *_after_delays(Z, D, FCFS, S))
 
     @classmethod
-    def cyclic_ps(cls, N: Any, D: Any, S: Any = None) -> Network:
+    def cyclic_ps(cls, N: Any, D: Any, S: Any = None) -> Self:
         return cls.cyclic_ps_inf(N, D, None, S)
 
     @classmethod
-    def cyclic_fcfs(cls, N: Any, D: Any, S: Any = None) -> Network:
+    def cyclic_fcfs(cls, N: Any, D: Any, S: Any = None) -> Self:
         return cls.cyclic_fcfs_inf(N, D, None, S)
 
     @classmethod
@@ -179,12 +172,12 @@ class Builders(Spelled):
         strategies: Any,
         S: Any = None,
         dispatching: Any = None,
-    ) -> Network:
+    ) -> Self:
         """A dispatcher sends each job to one station, at random by default. Open classes come first in `D`.
 
         Open jobs then leave, and closed jobs think and come back.
         """
-        model, demands = cls._new("Cluster"), _demands("D", D)
+        model, demands = cls("Cluster"), _demands("D", D)
         rates, populations = np.ravel(lambda_rates).tolist(), np.ravel(N).tolist()
         _one_each("lambda_rates or N", rates + populations, demands.shape[1], "classes")
         think_times = _one_each("Z", checks.array("Z", Z, minimum=0), len(populations), "closed classes")
@@ -217,21 +210,21 @@ class Builders(Spelled):
     @classmethod
     def cluster(
         cls, lambda_rates: Any, D: Any, strategies: Any, S: Any = None, dispatching: Any = None
-    ) -> Network:
+    ) -> Self:
         """`cluster_mixed` with open classes only."""
         return cls.cluster_mixed(lambda_rates, [], [], D, strategies, S, dispatching)
 
     @classmethod
     def cluster_closed(
         cls, N: Any, Z: Any, D: Any, strategies: Any, S: Any = None, dispatching: Any = None
-    ) -> Network:
+    ) -> Self:
         """`cluster_mixed` with closed classes only."""
         return cls.cluster_mixed([], N, Z, D, strategies, S, dispatching)
 
     @classmethod
-    def cluster_ps(cls, lambda_rates: Any, D: Any, S: Any = None, dispatching: Any = None) -> Network:
+    def cluster_ps(cls, lambda_rates: Any, D: Any, S: Any = None, dispatching: Any = None) -> Self:
         return cls.cluster(lambda_rates, D, [PS] * len(_demands("D", D)), S, dispatching)
 
     @classmethod
-    def cluster_fcfs(cls, lambda_rates: Any, D: Any, S: Any = None, dispatching: Any = None) -> Network:
+    def cluster_fcfs(cls, lambda_rates: Any, D: Any, S: Any = None, dispatching: Any = None) -> Self:
         return cls.cluster(lambda_rates, D, [FCFS] * len(_demands("D", D)), S, dispatching)

@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 from math import inf
-from typing import TYPE_CHECKING
+from typing import Any
 
 from pyline import checks
 from pyline.errors import InputError
-from pyline.model.element import Element
-from pyline.model.nodes import Station
-
-if TYPE_CHECKING:
-    from pyline.model.network import Network
+from pyline.model.element import Element, Parts
 
 
 class JobClass(Element):
     """Jobs that share their service laws and routing. A lower priority number is served first."""
 
     population: float = inf
-    reference_station: Station | None = None
+    reference_station: Any = None  # a Station, if the class is closed
     priority: float
     completes: bool  # whether passing the reference station ends a cycle of the chain
 
-    def __init__(self, model: Network, name: str, prio: int = 0) -> None:
+    def __init__(self, model: Parts, name: str, prio: int = 0) -> None:
         self.set_priority(prio)
         self.set_completes(True)
         super().__init__(model, name, model.classes)
@@ -50,10 +46,10 @@ class OpenClass(JobClass):
 class ClosedClass(JobClass):
     """A fixed number of jobs, which start at the reference station `refstat`."""
 
-    def __init__(self, model: Network, name: str, njobs: int, refstat: Station, prio: int = 0) -> None:
+    def __init__(self, model: Parts, name: str, njobs: int, refstat: Element, prio: int = 0) -> None:
         self._set(
             population=checks.count(f"njobs of class {name!r}", njobs),
-            reference_station=model.own(f"refstat of class {name!r}", refstat, Station),
+            reference_station=_station(model, f"refstat of class {name!r}", refstat),
         )
         super().__init__(model, name, prio)
 
@@ -62,9 +58,15 @@ class ClosedClass(JobClass):
 
     set_population = set_number_of_jobs
 
-    def set_reference_station(self, station: Station) -> None:
-        self._set(reference_station=self.model.own("station", station, Station))
+    def set_reference_station(self, station: Element) -> None:
+        self._set(reference_station=_station(self.model, "station", station))
 
 
 class SelfLoopingClass(ClosedClass):
     """Closed jobs that never leave their reference station."""
+
+
+def _station(model: Parts, name: str, station: Element) -> Element:
+    if not any(station is other for other in model.stations):
+        raise InputError(f"{name} must be a Station of network {model.name!r}, not {station!r}")
+    return station

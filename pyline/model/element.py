@@ -1,14 +1,14 @@
-"""What nodes and classes share: a name, and a place in one network."""
+"""What nodes and classes share: a name, and one network that they belong to."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from pyline.errors import InputError
+from pyline.model.specs import RegionSpec
 from pyline.spelling import Spelled, assignable_name
 
-if TYPE_CHECKING:
-    from pyline.model.network import Network
+Kind = TypeVar("Kind", bound="Element")
 
 
 class Roster(list):
@@ -39,14 +39,39 @@ class Roster(list):
         raise InputError(f"{which!r} is not a {self.kind} of this network")
 
 
+class Parts(Spelled):
+    """A network as its nodes and classes see it."""
+
+    name: str
+    nodes: Roster
+    classes: Roster
+    stations: list[Any]
+    regions: list[RegionSpec]
+
+    def __init__(self, name: str = "model") -> None:
+        self.name, self.nodes, self.classes = str(name), Roster("node"), Roster("class")
+        self.stations, self.regions = [], []
+
+    def own(self, name: str, element: Any, kind: type[Kind]) -> Kind:
+        """Return the argument called `name` if it is an element of this kind in this network."""
+        if isinstance(element, kind) and element.model is self:
+            return element
+        raise InputError(f"{name} must be a {kind.__name__} of network {self.name!r}, not {element!r}")
+
+    def where(self, node: int, jobclass: int | None = None) -> str:
+        """Name a node, and a class, for a message."""
+        of_class = "" if jobclass is None else f", class {self.classes[jobclass].name!r}"
+        return f"at node {self.nodes[node].name!r}{of_class}"
+
+
 class Element(Spelled):
     """`index` counts from 1, as in LINE, and `index0` from 0."""
 
-    model: Network
+    model: Parts
     name: str
     index0: int
 
-    def __init__(self, model: Network, name: str, roster: Roster) -> None:
+    def __init__(self, model: Parts, name: str, roster: Roster) -> None:
         roster.register(name, self)
         self._set(model=model, name=name, index0=len(roster))
         roster.append(self)
@@ -55,7 +80,7 @@ class Element(Spelled):
         self.__dict__.update(values)
 
     def __setattr__(self, spelling: str, value: Any) -> None:
-        """`queue.capacity = 3` is `queue.set_capacity(3)`, with the same checks and consequences."""
+        """`queue.capacity = 3` is `queue.set_capacity(3)`, with the same checks and effects."""
         name = assignable_name(type(self), spelling)
         if setter := getattr(type(self), f"set_{name}", None):
             setter(self, value)

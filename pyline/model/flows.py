@@ -1,23 +1,30 @@
-"""The traffic equations: how often jobs visit each place."""
+"""Routes between (node, class) pairs, and the traffic equations: how often jobs visit each pair."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from math import inf
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pyline.checks import Floats
 from pyline.lazy import sparse
+from pyline.model.constants import RoutingStrategy
 
-if TYPE_CHECKING:
-    from pyline.model.struct import NetworkStruct, Place, Route
-
+Pair = tuple[int, int]  # (station, class), or (node, class) in routes
 Vertex = TypeVar("Vertex")
 
-_DENSE_UP_TO = 300  # places; a dense solve of this size is quicker than importing scipy
+_DENSE_UP_TO = 300  # pairs; a dense solve of this size is quicker than importing scipy
+
+
+class Route(NamedTuple):
+    """Where a job goes from one node and class: to one of the targets, or a copy to each."""
+
+    strategy: RoutingStrategy  # PROB, RROBIN, WRROBIN or JSQ (whose targets are all stations)
+    targets: tuple[Pair, ...]  # in node order
+    probabilities: tuple[float, ...]  # long-run shares; equal under JSQ, where the true ones are unknown
+    turns: tuple[int, ...] = ()  # under round robin, how many jobs in a row go to each target
+    to_all: bool = False  # then `probabilities` are the copies that each target gets on average
 
 
 def reachable(starts: Iterable[Vertex], successors: Mapping[Vertex, Iterable[Vertex]]) -> list[Vertex]:
@@ -32,27 +39,27 @@ def reachable(starts: Iterable[Vertex], successors: Mapping[Vertex, Iterable[Ver
     return found
 
 
-def predecessors(routes: Mapping[Place, Route]) -> dict[Place, list[Place]]:
+def predecessors(routes: Mapping[Pair, Route]) -> dict[Pair, list[Pair]]:
     before = defaultdict(list)
-    for place, route in routes.items():
+    for pair, route in routes.items():
         for target in route.targets:
-            before[target].append(place)
+            before[target].append(pair)
     return before
 
 
-def recurrent_groups(places: Iterable[Place], routes: Mapping[Place, Route]) -> list[list[Place]]:
-    """Return the sets of places, among closed ones, that a job never leaves once it is in them."""
-    after = {place: routes[place].targets for place in places}
-    before = predecessors({place: routes[place] for place in after})
+def recurrent_groups(pairs: Iterable[Pair], routes: Mapping[Pair, Route]) -> list[list[Pair]]:
+    """Return the sets of pairs, among closed ones, that a job never leaves once it is in them."""
+    after = {pair: routes[pair].targets for pair in pairs}
+    before = predecessors({pair: routes[pair] for pair in after})
     groups, undecided = [], dict.fromkeys(after)
     while undecided:
-        place = next(iter(undecided))
+        pair = next(iter(undecided))
         while True:
-            ahead, behind = reachable([place], after), set(reachable([place], before))
+            ahead, behind = reachable([pair], after), set(reachable([pair], before))
             beyond = [other for other in ahead if other not in behind]
             if not beyond:
                 break
-            place = beyond[-1]
+            pair = beyond[-1]
         groups.append(ahead)
         for other in behind:
             undecided.pop(other, None)
@@ -60,106 +67,71 @@ def recurrent_groups(places: Iterable[Place], routes: Mapping[Place, Route]) -> 
 
 
 def expected_visits(
-    routes: Mapping[Place, Route], inflow: Mapping[Place, float], places: list[Place]
-) -> dict[Place, float]:
-    """Solve x = inflow + x P over `places`, which jobs must sooner or later leave."""
-    index = {place: position for position, place in enumerate(places)}
-    size = len(places)
+    routes: Mapping[Pair, Route], inflow: Mapping[Pair, float], pairs: list[Pair]
+) -> dict[Pair, float]:
+    """Solve x = inflow + x P over `pairs`, which jobs must sooner or later leave."""
+    index = {pair: position for position, pair in enumerate(pairs)}
+    size = len(pairs)
     rows, columns, values = list(range(size)), list(range(size)), [1.0] * size
-    for place, column in index.items():
-        if place in routes:
-            for target, probability in zip(routes[place].targets, routes[place].probabilities, strict=True):
+    for pair, column in index.items():
+        if pair in routes:
+            for target, probability in zip(routes[pair].targets, routes[pair].probabilities, strict=True):
                 if target in index:
                     rows.append(index[target])
                     columns.append(column)
                     values.append(-probability)
-    entering = np.array([inflow.get(place, 0.0) for place in places])
+    entering = np.array([inflow.get(pair, 0.0) for pair in pairs])
     if size <= _DENSE_UP_TO:
         matrix = np.zeros((size, size))
         np.add.at(matrix, (rows, columns), values)
         solution = np.linalg.solve(matrix, entering)
     else:
         solution = sparse.linalg.spsolve(sparse.csc_array((values, (rows, columns))), entering)
-    return dict(zip(places, solution.tolist(), strict=True))
+    return dict(zip(pairs, solution.tolist(), strict=True))
 
 
-def _outflow(routes: Mapping[Place, Route], counts: Mapping[Place, float]) -> dict[Place, float]:
-    flow: dict[Place, float] = defaultdict(float)
-    for place, count in counts.items():
-        for target, probability in zip(routes[place].targets, routes[place].probabilities, strict=True):
+def _outflow(routes: Mapping[Pair, Route], counts: Mapping[Pair, float]) -> dict[Pair, float]:
+    flow: dict[Pair, float] = defaultdict(float)
+    for pair, count in counts.items():
+        for target, probability in zip(routes[pair].targets, routes[pair].probabilities, strict=True):
             flow[target] += count * probability
     return flow
 
 
-def _closed_visits(sn: NetworkStruct, places: list[Place], classes: tuple[int, ...]) -> dict[Place, float]:
-    """Long-run visits, with separate recurrent groups weighted by the share of jobs that end in each."""
-    reference = sn.station_to_node[sn.refstat[classes[0]]]
-    groups = recurrent_groups(places, sn.routes)
+def closed_visits(
+    routes: Mapping[Pair, Route], pairs: list[Pair], reference: int, start: Callable[[], dict[Pair, int]]
+) -> dict[Pair, float]:
+    """Visits for each one to the reference node. Recurrent groups weigh as the jobs that end in each."""
+    groups = recurrent_groups(pairs, routes)
     shares = [1.0]
     if len(groups) > 1:
-        start = {(sn.station_to_node[i], r): n for i, r, n in sn.initial_jobs() if r in classes}
-        recurrent = {place for group in groups for place in group}
-        passing = expected_visits(sn.routes, start, [place for place in places if place not in recurrent])
-        settled = _outflow(sn.routes, passing)
-        shares = [sum(settled[place] + start.get(place, 0) for place in group) for group in groups]
+        jobs, recurrent = start(), {pair for group in groups for pair in group}
+        settled = _outflow(
+            routes, expected_visits(routes, jobs, [pair for pair in pairs if pair not in recurrent])
+        )
+        shares = [sum(settled[pair] + jobs.get(pair, 0) for pair in group) for group in groups]
     counts = {}
     for (first, *others), share in zip(groups, shares, strict=True):
-        cycle = {first: 1.0} | expected_visits(sn.routes, _outflow(sn.routes, {first: 1.0}), others)
-        at_reference = sum(count for place, count in cycle.items() if place[0] == reference)
+        cycle = {first: 1.0} | expected_visits(routes, _outflow(routes, {first: 1.0}), others)
+        at_reference = sum(count for pair, count in cycle.items() if pair[0] == reference)
         scale = share / sum(shares) / (at_reference or max(cycle.values()))
-        counts.update({place: count * scale for place, count in cycle.items()})
+        counts.update({pair: count * scale for pair, count in cycle.items()})
     return counts
 
 
-def visits(sn: NetworkStruct) -> Floats:
-    table = np.zeros((sn.nnodes, sn.nclasses))
-    by_chain: list[list[Place]] = [[] for _ in sn.inchain]
-    chain_of = sn.chain_of.tolist()
-    for place in dict.fromkeys([*sn.routes, *predecessors(sn.routes)]):
-        by_chain[chain_of[place[1]]].append(place)
-    for chain, (places, classes) in enumerate(zip(by_chain, sn.inchain, strict=True)):
-        if not places:
-            continue
-        if sn.njobs[classes[0]] < inf:
-            counts = _closed_visits(sn, places, classes)
-        else:
-            sources = np.flatnonzero(sn.is_source).tolist()
-            total = sn.arrival_rates[chain] or 1.0
-            inflow = {(sn.station_to_node[i], r): sn.rates[i, r] / total for i in sources for r in classes}
-            counts = expected_visits(sn.routes, inflow, places)
-        for place, count in counts.items():
-            table[place] = count
-    return table
-
-
-def pass_through(sn: NetworkStruct, leaving: Mapping[Place, float]) -> dict[Place, float]:
-    """Return the flow into each place, given the flow that leaves the stations."""
-    flow = _outflow(sn.routes, leaving)
-
-    def is_instant(place: Place) -> bool:
-        return sn.node_to_station[place[0]] < 0 and place in sn.routes
-
-    instant = [place for place in flow if is_instant(place)]
+def pass_through(
+    routes: Mapping[Pair, Route], leaving: Mapping[Pair, float], is_instant: Callable[[Pair], bool]
+) -> dict[Pair, float]:
+    """Return the flow into each pair, given the flow that leaves those that take time."""
+    flow = _outflow(routes, leaving)
+    instant = list(filter(is_instant, flow))
     if not instant:
         return flow
     seen = set(instant)
-    for place in instant:
-        fresh = [target for target in sn.routes[place].targets if is_instant(target) and target not in seen]
+    for pair in instant:
+        fresh = [target for target in routes[pair].targets if is_instant(target) and target not in seen]
         seen.update(fresh)
         instant += fresh
-    for place, amount in _outflow(sn.routes, expected_visits(sn.routes, flow, instant)).items():
-        flow[place] += amount
+    for pair, amount in _outflow(routes, expected_visits(routes, flow, instant)).items():
+        flow[pair] += amount
     return flow
-
-
-def station_routes(sn: NetworkStruct) -> dict[tuple[int, int], dict[tuple[int, int], float]]:
-    return {
-        (station, jobclass): {
-            (sn.node_to_station[node], target_class): probability
-            for (node, target_class), probability in pass_through(
-                sn, {(sn.station_to_node[station], jobclass): 1.0}
-            ).items()
-            if sn.node_to_station[node] >= 0
-        }
-        for station, jobclass in sn.laws
-    }

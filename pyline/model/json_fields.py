@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from math import inf
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from pyline.errors import InputError, UnsupportedError
@@ -18,12 +19,12 @@ _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false",
 
 
 class Fields:
-    """One object of a document; `where` says which, for messages."""
+    """One object of a document; `where` says which, for messages. File names count from `folder`."""
 
-    def __init__(self, content: Any, where: str) -> None:
+    def __init__(self, content: Any, where: str, folder: Path) -> None:
         if not isinstance(content, dict):
             raise InputError(f"{where} must be an object, not {reprlib.repr(content)}")
-        self.where = where
+        self.where, self.folder = where, folder
         self._unread = dict(content)
         self._asked: list[str] = []
         self._parts: list[Fields] = []
@@ -62,7 +63,7 @@ class Fields:
         return [self._adopt(item, f"item {position} in {key!r} of {self.where}") for position, item in items]
 
     def _adopt(self, content: Any, where: str) -> Fields:
-        self._parts.append(Fields(content, where))
+        self._parts.append(Fields(content, where, self.folder))
         return self._parts[-1]
 
     def __iter__(self) -> Iterator[str]:

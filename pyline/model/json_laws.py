@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,11 +57,12 @@ def law_to_json(law: Distribution) -> dict[str, Any]:
     return {"type": kind, _SECTIONS.get(kind, "params"): parameters} if parameters else {"type": kind}
 
 
-def law_from_json(fields: Fields, folder: Path) -> Distribution:
-    """Read a law. A trace file's name may be relative to `folder`."""
+def law_from_json(parent: Fields, key: str) -> Distribution:
+    """Read the law under `key`."""
+    fields = parent.part(key, required=True)
     kind = fields.kind([*_PARAMETERS, "Replayer"])
     if kind == "Replayer":
-        return _replayer(fields, folder)
+        return _replayer(fields)
     if kind not in _PARAMETERS:
         raise UnsupportedError(f"pyline has no {kind!r} distribution, which is {fields.where}")
     make = getattr(distributions, kind)
@@ -83,7 +83,7 @@ def law_from_json(fields: Fields, folder: Path) -> Distribution:
         return make(*arguments)
 
 
-def _replayer(fields: Fields, folder: Path) -> Replayer:
+def _replayer(fields: Fields) -> Replayer:
     parameters = fields.part("params")
     fields.take("ph", dict, None)  # LINE's stand-ins for the trace, which we read itself
     parameters.number("mean", None)
@@ -91,7 +91,7 @@ def _replayer(fields: Fields, folder: Path) -> Replayer:
     loop = parameters.take("loop", bool, True)
     with fields.located():
         if trace is None:
-            trace = folder / name
+            trace = fields.folder / name
             if not trace.is_file():
                 raise InputError(f"the trace file {name!r} does not exist")
         return Replayer(trace, loop)

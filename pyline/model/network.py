@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections import defaultdict
 from math import inf
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +13,10 @@ from pyline.checks import Floats
 from pyline.errors import InputError
 from pyline.model.builders import Builders
 from pyline.model.classes import JobClass
-from pyline.model.compiler import compile_network
-from pyline.model.element import Element, Roster
-from pyline.model.nodes import ClassSwitch, Node, Sink, Source, Station
-from pyline.model.routing import RoutingMatrix, as_routing_matrix, serial_routing
+from pyline.model.compile.compiler import compile_network
+from pyline.model.nodes import Node, Sink, Source, Station
+from pyline.model.specs import RegionSpec
 from pyline.model.struct import NetworkStruct
-
-Kind = TypeVar("Kind", bound=Element)
 
 
 def _copied(settings: dict[Any, Any]) -> dict[Any, Any]:
@@ -46,37 +42,25 @@ class Network(Builders):
     2
     """
 
-    name: str
-    nodes: Roster
-    classes: Roster
     stations: list[Station]
 
-    serial_routing = staticmethod(serial_routing)
-    self_routing = staticmethod(serial_routing)
-
     def __init__(self, name: str = "model") -> None:
-        self.name = str(name)
-        self.nodes = Roster("node")
-        self.classes = Roster("class")
-        self.stations = []
-        self._link_switches: dict[tuple[int, int], ClassSwitch] = {}
+        super().__init__(name)
         self._compiled: tuple[list[Any], NetworkStruct] | None = None  # with the settings it was made from
 
     def __repr__(self) -> str:
         return f"Network({self.name!r}: {len(self.nodes)} nodes, {len(self.classes)} classes)"
 
-    def own(self, name: str, element: Any, kind: type[Kind]) -> Kind:
-        """Return the argument called `name` if it is an element of this kind in this network."""
-        if isinstance(element, kind) and element.model is self:
-            return element
-        raise InputError(f"{name} must be a {kind.__name__} of network {self.name!r}, not {element!r}")
-
     def struct(self) -> NetworkStruct:
         """Check the model, and return the frozen form that solvers read."""
-        settings: list[Any] = [self.name, *map(vars, self.nodes), *map(vars, self.classes)]
+        settings: list[Any] = [
+            {"name": self.name, "regions": self.regions},
+            *map(vars, self.nodes),
+            *map(vars, self.classes),
+        ]
         compiled = self._compiled
         if compiled is None or compiled[0] != settings:
-            compiled = self._compiled = [self.name, *map(_copied, settings[1:])], compile_network(self)
+            compiled = self._compiled = [*map(_copied, settings)], compile_network(self)
         return compiled[1]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -90,66 +74,22 @@ class Network(Builders):
 
     reset_struct = refresh_struct = refresh_rates = reset_network = reset
 
-    # Routing
-
-    def init_routing_matrix(self) -> RoutingMatrix:
-        return RoutingMatrix(self)
-
-    def add_link(self, source: Node, dest: Node) -> None:
-        """Let all classes go from one node to another; by default a job picks among its links at random."""
-        self.nodes[self.nodes.position(source)].links.add(self.nodes.position(dest))
-
-    def link(self, routing_matrix: Any) -> None:
-        """Replace the routing, and the strategy of each class that the matrix routes from a node.
-
-        A link that switches class gets a ClassSwitch node.
-        """
-        flows: dict[tuple[int, int], dict[tuple[int, int], float]] = defaultdict(dict)
-        for classes, links in as_routing_matrix(self, routing_matrix).cells.items():
-            for pair, probability in links.entries.items():
-                if probability:
-                    flows[pair][classes] = probability
-        for node in self.nodes:
-            node.probabilities = {}
-        for (origin, target), by_classes in sorted(flows.items()):
-            if any(before != after for before, after in by_classes):
-                target = self._switch_on_link(origin, target, by_classes).index0
-            for (before, _), probability in by_classes.items():
-                self.nodes[origin]._forget_strategy(before)
-                row = self.nodes[origin].probabilities.setdefault(before, {})
-                row[target] = row.get(target, 0.0) + probability
-        for node in self.nodes:
-            if len(node.probabilities) == len(self.classes):  # no class is left to use the older links
-                node.links.clear()
-
-    relink = link
-
-    def _switch_on_link(self, origin: int, target: int, flows: dict[tuple[int, int], float]) -> ClassSwitch:
-        if (origin, target) not in self._link_switches:
-            name = f"CS_{self.nodes[origin].name}_to_{self.nodes[target].name}"
-            while name in self.nodes.by_name:
-                name += "_"
-            self._link_switches[origin, target] = ClassSwitch(self, name)
-        switch = self._link_switches[origin, target]
-        totals: dict[int, float] = defaultdict(float)
-        for (before, _), probability in flows.items():
-            totals[before] += probability
-        switch.switches = {before: {} for before in totals}
-        for (before, after), probability in flows.items():
-            switch.switches[before][after] = probability / totals[before]
-            switch.probabilities[after] = {target: 1.0}
-        return switch
+    def add_spec(self, region: RegionSpec) -> None:
+        """Add a rule for several nodes together."""
+        if not isinstance(region, RegionSpec) or not [*map(self.nodes.position, region.nodes)]:
+            raise InputError(f"region must be a RegionSpec with one or more nodes, not {region!r}")
+        self.regions.append(region)
 
     def print_routing_matrix(self) -> None:
         """Print every step that a job can take, with its probability."""
         sn = self.struct()
 
-        def place(node: int, jobclass: int) -> str:
+        def named(node: int, jobclass: int) -> str:
             return f"{sn.nodenames[node]} [{sn.classnames[jobclass]}]"
 
         for origin, route in sorted(sn.routes.items()):
             for target, probability in zip(route.targets, route.probabilities, strict=True):
-                print(f"{place(*origin)} => {place(*target)} : Pr={probability:f}")
+                print(f"{named(*origin)} => {named(*target)} : Pr={probability:f}")
 
     # Initial state
 

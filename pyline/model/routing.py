@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
 from pyline.errors import InputError
-from pyline.model.element import Element
+from pyline.model.element import Element, Parts
 from pyline.model.nodes import Node, Sink
 from pyline.spelling import Spelled
-
-if TYPE_CHECKING:
-    from pyline.model.network import Network
 
 
 class Links:
     """A node-by-node matrix of probabilities, indexed `[from, to]` by nodes or by their indices from 0."""
 
-    def __init__(self, model: Network, matrix: Any = None) -> None:
+    def __init__(self, model: Parts, matrix: Any = None) -> None:
         self.model = model
         self.entries: dict[tuple[int, int], float] = {}
         if isinstance(matrix, Links):
@@ -83,10 +80,10 @@ class RoutingMatrix(Spelled):
     matrix or a `serial_routing`; `P[r] = ...` is short for `P[r, r] = ...`.
     """
 
-    model: Network
+    model: Parts
     cells: dict[tuple[int, int], Links]
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Parts) -> None:
         self.model, self.cells = network, {}
 
     def _key(self, classes: Any) -> tuple[int, int]:
@@ -153,7 +150,7 @@ class _Row:
             self._matrix[self._class, key] = value
 
 
-def as_routing_matrix(model: Network, routing: Any) -> RoutingMatrix:
+def as_routing_matrix(model: Parts, routing: Any) -> RoutingMatrix:
     """Accept a RoutingMatrix, or matrices: one for all classes, one per class, or one per pair of classes."""
     if isinstance(routing, RoutingMatrix):
         return routing

@@ -8,10 +8,10 @@ import numpy as np
 from pyline.checks import Floats
 from pyline.distributions import NHPP, Markovian
 from pyline.distributions.markovian import is_exponential
-from pyline.model import flows
 from pyline.model.constants import RoutingStrategy
 from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Discipline, Preemption, Sharing
-from pyline.model.struct import NetworkStruct, Place
+from pyline.model.flows import Pair
+from pyline.model.struct import NetworkStruct
 
 _ROUNDING = 1e-10
 _MAX_STEPS = 100_000
@@ -100,19 +100,10 @@ def _long_run_speed(sn: NetworkStruct, station: int) -> float:
         or (discipline.preemption is Preemption.RESAMPLE and not all(map(is_exponential, laws)))
     ):
         return inf
-    if schedule := sn.schedules.get(station):
-        if schedule.cyclic and schedule.end_of_shift == "exhaustive":
-            return inf
-        on_average = np.average(schedule.servers, weights=np.diff(schedule.breakpoints))
-        servers = on_average if schedule.cyclic else schedule.servers[-1]
-    return servers * sn.load_dependence.get(station, [1.0])[-1]
-
-
-def _may_lose(sn: NetworkStruct, pair: tuple[int, int]) -> bool:
-    gives_up = pair in sn.retrial and sn.retrial[pair].max_attempts < inf
-    return (
-        gives_up or min(sn.cap[pair[0]], sn.classcap[pair]) < inf or pair in sn.patience or pair in sn.balking
-    )
+    speed = servers * sn.load_dependence.get(station, [1.0])[-1]
+    for spec in sn.specs_at(station):
+        speed = spec.long_run_speed(speed)
+    return speed
 
 
 def _certain_flows(sn: NetworkStruct, speeds: Floats) -> Floats:
@@ -146,7 +137,7 @@ def _certain_flows(sn: NetworkStruct, speeds: Floats) -> Floats:
     alike = [len(sn.classes_at[i]) == 1 or DISCIPLINES[sn.sched[i]] == Discipline() for i in stations]
     passing = np.where((passing == 1) | alike, passing, 0.0)
     uncertain = {pair for pairs in _jsq_choices(sn).values() for pair in pairs}
-    kept = [not (_may_lose(sn, pair) or pair in uncertain or _ends(sn.laws[pair])) for pair in pairs]
+    kept = [not (sn.may_lose(pair) or pair in uncertain or _ends(sn.laws[pair])) for pair in pairs]
     arriving, _ = settle(passing, np.array(kept, float))
     rates = np.zeros((2, sn.nstations, sn.nclasses))
     rates[:, stations, classes] = arriving, arriving * passing
@@ -157,20 +148,21 @@ def _ends(law: object) -> bool:
     return isinstance(law, NHPP) and not law.cyclic
 
 
-def _jsq_choices(sn: NetworkStruct) -> dict[Place, list[tuple[int, int]]]:
+def _jsq_choices(sn: NetworkStruct) -> dict[Pair, list[tuple[int, int]]]:
     return {
-        place: [(sn.node_to_station[node], jobclass) for node, jobclass in route.targets]
-        for place, route in sn.routes.items()
+        router: [(sn.node_to_station[node], jobclass) for node, jobclass in route.targets]
+        for router, route in sn.routes.items()
         if route.strategy is RoutingStrategy.JSQ
     }
 
 
 def _swamped_by_jsq(sn: NetworkStruct, departures: Floats, speeds: Floats) -> Iterator[tuple[int, int]]:
     """JSQ keeps its queues level, so all grow if it sends more than they can serve together."""
-    leaving = {(sn.station_to_node[i], r): departures[i, r] for i, r in sn.laws}
-    for place, pairs in _jsq_choices(sn).items():
-        sent = leaving[place] if place in leaving else flows.pass_through(sn, leaving).get(place, 0.0)
-        is_simple = all(len(sn.classes_at[i]) == 1 and not _may_lose(sn, (i, r)) for i, r in pairs)
+    leaving = {pair: departures[pair] for pair in sn.laws}
+    for router, pairs in _jsq_choices(sn).items():
+        origin = sn.node_to_station[router[0]], router[1]
+        sent = leaving[origin] if origin in leaving else sn.inflows(leaving).get(router, 0.0)
+        is_simple = all(len(sn.classes_at[i]) == 1 and not sn.may_lose((i, r)) for i, r in pairs)
         if is_simple and sent > 0 and sent >= sum(speeds[i] and speeds[i] * sn.rates[i, r] for i, r in pairs):
             yield from pairs
 

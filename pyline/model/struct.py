@@ -1,16 +1,19 @@
 """The frozen form of a network, which is all that solvers read. Field names follow LINE's where it has them.
 
-Indices count from 0. A *place* is a pair (node, class). Only the places that a job can reach have
-routes, laws and features, so a solver need not guard against the others. `laws` is sorted by its keys.
+Indices count from 0. A *pair* is a station, or in routes any node, with a class. Only the pairs that a job
+can reach have routes, laws and specs, so a solver need not guard against the others. `laws` is sorted.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from math import inf
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
@@ -18,24 +21,17 @@ from pyline.checks import Floats, Ints
 from pyline.distributions import Distribution
 from pyline.errors import InputError
 from pyline.model import flows
-from pyline.model.constants import NodeType, RoutingStrategy, SchedStrategy
+from pyline.model.constants import NodeType, SchedStrategy
 from pyline.model.disciplines import DISCIPLINES, class_levels
-from pyline.model.nodes import Retrial, ServerSchedule
-
-Place = tuple[int, int]
+from pyline.model.flows import Pair, Route
+from pyline.model.specs import ClassFeature, Spec, StationFeature
 
 
 class Feature(StrEnum):
-    """What a solver may be unable to handle, apart from a discipline."""
+    """What a solver may be unable to handle in a plain model, apart from a discipline. Specs are the rest."""
 
     FINITE_CAPACITY = "finite capacity"
     LOAD_DEPENDENCE = "load dependence"
-    SERVER_SCHEDULE = "a server schedule"
-    PATIENCE = "exponential patience"
-    GENERAL_PATIENCE = "non-exponential patience"
-    BALKING = "balking"
-    RETRIAL = "exponential retrials"
-    GENERAL_RETRIAL = "non-exponential or limited retrials"
     ROUND_ROBIN = "round-robin routing"
     JSQ = "JSQ routing"
     REDUCIBLE_ROUTING = "closed jobs that can settle in separate parts of the network"
@@ -50,13 +46,7 @@ class Feature(StrEnum):
     QUEUED_IMMEDIATE_SERVICE = "Immediate service that jobs may wait for"
 
 
-class Route(NamedTuple):
-    """Where a job goes from one place. RAND is compiled to PROB."""
-
-    strategy: RoutingStrategy  # PROB, RROBIN, WRROBIN or JSQ (whose targets are all stations)
-    targets: tuple[Place, ...]  # in node order
-    probabilities: tuple[float, ...]  # long-run shares; equal under JSQ, where the true ones are unknown
-    turns: tuple[int, ...] = ()  # under round robin, how many jobs in a row go to each target
+Need = Feature | type[Spec]  # what a model may need of a solver
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -71,11 +61,11 @@ class NetworkStruct:
 
     name: str
     nodenames: tuple[str, ...]
-    nodetype: tuple[NodeType, ...]
+    nodetype: tuple[NodeType | None, ...]  # None for a kind that LINE does not have
     classnames: tuple[str, ...]
     station_to_node: tuple[int, ...]
     node_to_station: tuple[int, ...]  # -1 for other nodes
-    routes: dict[Place, Route]  # by (node, class); a Sink has none
+    routes: dict[Pair, Route]  # by (node, class); a Sink has none
 
     njobs: Floats  # [K], infinite for an open class
     classprio: Floats  # [K]
@@ -90,18 +80,38 @@ class NetworkStruct:
     schedparam: Floats  # [M, K] weights under DPS and GPS
     laws: dict[tuple[int, int], Distribution]  # of service, or of the time between a Source's arrivals
     load_dependence: dict[int, Floats]  # by station: factors for 1, 2, ... jobs; the last holds beyond
-    schedules: dict[int, ServerSchedule]  # by station
-    patience: dict[tuple[int, int], Distribution]
-    balking: dict[tuple[int, int], tuple[tuple[int, float, float], ...]]  # (low, high, probability)
-    retrial: dict[tuple[int, int], Retrial]
+    specs_by_kind: dict[type[Spec], dict[Any, Any]]
 
     given_state: dict[int, tuple[int, ...]]  # by station: the jobs per class that the user set
     given_started: dict[int, tuple[int, ...]]
-    features: dict[Feature, str]  # each with one place that has it, as "at node 'Q', class 'A'"
+    features: dict[Need, str]  # each with one case of it, as "balking at node 'Q', class 'A'"
 
     def struct(self) -> NetworkStruct:
         """Itself, so that a struct can stand for its network."""
         return self
+
+    def specs(self, kind: type[Spec]) -> Mapping[Any, Any]:
+        """The specs of exactly this kind, by the node, station or pair that each is set on."""
+        return MappingProxyType(self.specs_by_kind.get(kind, {}))
+
+    def specs_at(self, station: int, jobclass: int | None = None) -> Iterator[Any]:
+        """The specs of a whole station, and those of one class there."""
+        for kind, specs in self.specs_by_kind.items():
+            key = (station, jobclass) if issubclass(kind, ClassFeature) else station
+            if issubclass(kind, (ClassFeature, StationFeature)) and key in specs:
+                yield specs[key]
+
+    def unmet(self, features: Collection[Need], disciplines: Collection[SchedStrategy]) -> str | None:
+        """Name the first thing in the model that is not among these features and disciplines."""
+        for station, strategy in enumerate(self.sched):
+            if strategy not in disciplines and strategy is not SchedStrategy.EXT and self.classes_at[station]:
+                return f"{strategy.name} scheduling {self.where(station)}"
+        return next((case for feature, case in self.features.items() if feature not in features), None)
+
+    def may_lose(self, pair: Pair) -> bool:
+        """Whether a job that comes here may find no room, or leave unserved."""
+        has_limit = min(self.cap[pair[0]], self.classcap[pair]) < inf
+        return has_limit or any(spec.loses_jobs for spec in self.specs_at(*pair))
 
     @property
     def nstations(self) -> int:
@@ -168,7 +178,34 @@ class NetworkStruct:
 
         A cycle is one arrival, or one visit of any of the chain's classes to its reference station.
         """
-        return read_only(flows.visits(self))
+        table = np.zeros((self.nnodes, self.nclasses))
+        by_chain: dict[int, list[Pair]] = defaultdict(list)
+        chain_of = self.chain_of.tolist()
+        for pair in dict.fromkeys([*self.routes, *flows.predecessors(self.routes)]):
+            by_chain[chain_of[pair[1]]].append(pair)
+        for chain, pairs in by_chain.items():
+            for pair, count in self._chain_visits(chain, pairs).items():
+                table[pair] = count
+        return read_only(table)
+
+    def _chain_visits(self, chain: int, pairs: list[Pair]) -> dict[Pair, float]:
+        classes, node = self.inchain[chain], self.station_to_node
+
+        def start() -> dict[Pair, int]:
+            return {(node[i], r): jobs for i, r, jobs in self.initial_jobs() if r in classes}
+
+        if self.njobs[classes[0]] < inf:
+            return flows.closed_visits(self.routes, pairs, node[self.refstat[classes[0]]], start)
+        sources, total = np.flatnonzero(self.is_source).tolist(), self.arrival_rates[chain] or 1.0
+        inflow = {(node[i], r): self.rates[i, r] / total for i in sources for r in classes}
+        return flows.expected_visits(self.routes, inflow, pairs)
+
+    def inflows(self, leaving: Mapping[Pair, float]) -> dict[Pair, float]:
+        """The flow into each (node, class), given the flow out of each (station, class)."""
+        by_node = {(self.station_to_node[i], r): flow for (i, r), flow in leaving.items()}
+        return flows.pass_through(
+            self.routes, by_node, lambda pair: self.node_to_station[pair[0]] < 0 and pair in self.routes
+        )
 
     @cached_property
     def visits(self) -> Floats:
@@ -183,7 +220,11 @@ class NetworkStruct:
     @cached_property
     def station_routes(self) -> dict[tuple[int, int], dict[tuple[int, int], float]]:
         """The chance of each next (station, class), past any Routers and ClassSwitches. The rest leaves."""
-        return flows.station_routes(self)
+        station = self.node_to_station
+        return {
+            pair: {(station[n], r): p for (n, r), p in self.inflows({pair: 1.0}).items() if station[n] >= 0}
+            for pair in self.laws
+        }
 
     @cached_property
     def classes_at(self) -> tuple[list[int], ...]:

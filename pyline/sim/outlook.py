@@ -9,6 +9,7 @@ from pyline.checks import Floats
 from pyline.distributions import NHPP, Distribution, Markovian, Replayer
 from pyline.model import NetworkStruct, flows, stability
 from pyline.model.disciplines import DISCIPLINES, Sharing
+from pyline.model.features import Retrial, ServerSchedule
 from pyline.model.struct import Feature
 from pyline.sim.tails import Tails, deciding_moment, waits_for_long_jobs
 
@@ -30,8 +31,8 @@ class Outlook:
         # Beyond this many jobs a station behaves alike; infinite where something holds the queue down.
         self.growth_floor = np.array([_growth_floor(sn, pair) for pair in self.pairs])
         self.may_grow = self.growth_floor < inf
-        ending = [schedule.breakpoints[-2] for schedule in sn.schedules.values() if not schedule.cyclic]
-        self.last_change = max(ending, default=0.0)  # of the schedules that do not repeat
+        schedules = sn.specs(ServerSchedule).values()
+        self.last_change = max((each.time_scale for each in schedules if not each.cyclic), default=0.0)
         self._least_draws = np.array([_least_draws(law) for law in sn.laws.values()])
         self._least_services = _LEAST_RELAXATIONS * stability.relaxation_services(sn)[self.stations]
         self.tails = Tails.of(list(sn.laws.values()))
@@ -57,9 +58,10 @@ class Outlook:
             return f"the law {self.where(lacking)} changes too slowly for a run of this length"
         if (lacking := np.bincount(self.stations, draws)[self.stations] < self._least_services).any():
             return f"the load {self.where(lacking)} is too near 1 for a run of this length"
-        for station, schedule in self.sn.schedules.items():
-            if duration < _LEAST_CYCLES * schedule.breakpoints[-1 if schedule.cyclic else -2]:
-                return f"the schedule {self.sn.where(station)} changes too slowly for a run of this length"
+        for pair in self.pairs:
+            for spec in self.sn.specs_at(*pair):
+                if duration < _LEAST_CYCLES * spec.time_scale:
+                    return f"{spec.name} {self.sn.where(pair[0])} changes too slowly for a run of this length"
         return None
 
     def is_quick(self, duration: float) -> np.ndarray:
@@ -109,16 +111,14 @@ def _is_single_file(sn: NetworkStruct, pair: tuple[int, int]) -> bool:
 def _growth_floor(sn: NetworkStruct, pair: tuple[int, int]) -> float:
     station, jobclass = pair
     discipline = DISCIPLINES[sn.sched[station]]
-    may_wait = discipline.sharing is Sharing.NONE or discipline.priorities or pair in sn.retrial
+    may_wait = discipline.sharing is Sharing.NONE or discipline.priorities or pair in sn.specs(Retrial)
     if (
         sn.is_source[station]
         or min(sn.njobs[jobclass], sn.cap[station], sn.classcap[pair]) < inf
         or sn.nservers[station] == inf
-        or (pair in sn.patience and may_wait)
-        or (pair in sn.retrial and sn.retrial[pair].max_attempts < inf)
     ):
         return inf
-    bounds = [bound for rule in sn.balking.get(pair, ()) for bound in rule[:2] if bound < inf]
+    bounds = [spec.threshold(may_wait) for spec in sn.specs_at(*pair)]
     return max(sn.nservers[station], len(sn.load_dependence.get(station, ())), *bounds)
 
 

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 
 from pyline.checks import Floats
 from pyline.errors import UnsupportedError
-from pyline.model.disciplines import DISCIPLINES
-from pyline.model.struct import Feature
+from pyline.model import NetworkStruct
 from pyline.sim.markov.chain import MAX_STATES
 from pyline.solvers import choice, response_times
 from pyline.solvers.base import Solver
@@ -17,6 +16,7 @@ from pyline.solvers.ctmc import CTMC
 from pyline.solvers.mva import MVA, NC
 from pyline.solvers.response_times import GIVING_UP, simulator
 from pyline.solvers.results import Averages, Curves
+from pyline.solvers.ssa import SSA
 
 Answer = TypeVar("Answer")
 
@@ -31,8 +31,10 @@ class AUTO(Solver):
 
     name = "SolverAuto"
     methods = ("default", "exact", "sim")
-    features = frozenset(Feature)
-    disciplines = frozenset(DISCIPLINES)
+
+    @classmethod
+    def _objection(cls, sn: NetworkStruct) -> str | None:
+        return SSA._objection(sn) and MVA._objection(sn)
 
     @property
     def solver(self) -> Solver:

@@ -7,9 +7,8 @@ implement `_transient`, `_probability` and `_response_curves`, which the other g
 from __future__ import annotations
 
 import dataclasses
-import time
-from collections.abc import Collection, Mapping
-from typing import Any, ClassVar, Self, TypeVar
+from collections.abc import Collection
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -18,42 +17,28 @@ from pyline.checks import Floats, Ints
 from pyline.errors import InputError, UnsupportedError
 from pyline.lazy import LazyModule
 from pyline.model import (
-    GlobalConstants,
     JobClass,
     Network,
     NetworkStruct,
     SchedStrategy,
     Station,
-    VerboseLevel,
 )
-from pyline.model.constants import member
-from pyline.model.struct import Feature
+from pyline.model.struct import Need
 from pyline.numerics import cdf_table
+from pyline.solvers.analysis import Analysis
 from pyline.solvers.getters import MeanGetters
-from pyline.solvers.options import SolverOptions
 from pyline.solvers.percentiles import listed_percentiles
 from pyline.solvers.results import Averages, Curves, Transients, listed_curves, nested_curves
 
 java = LazyModule("pyline.java")
+job_engine, markov_engine = LazyModule("pyline.sim.jobs.network"), LazyModule("pyline.sim.markov.lowering")
 
 MAX_TIME_POINTS = 100_000
 
 Kind = TypeVar("Kind", bound="Solver")
 
 
-def objection(
-    sn: NetworkStruct, features: Collection[Feature], disciplines: Collection[SchedStrategy]
-) -> str | None:
-    """Name the first thing in the model that is not among these features and disciplines."""
-    for station, strategy in enumerate(sn.sched):
-        if strategy not in disciplines and strategy is not SchedStrategy.EXT and sn.classes_at[station]:
-            return f"{strategy.name} scheduling {sn.where(station)}"
-    return next(
-        (f"{feature} {place}" for feature, place in sn.features.items() if feature not in features), None
-    )
-
-
-class Solver(MeanGetters):
+class Solver(Analysis, MeanGetters):
     """`Solver(model, options...)` takes keywords, after at most one method name, SolverOptions or dict.
 
     It solves when a result is first asked for. All getters answer for one version of the model, until
@@ -61,18 +46,15 @@ class Solver(MeanGetters):
     others when they are first asked.
     """
 
-    name: ClassVar[str]
-    methods: ClassVar[tuple[str, ...]] = ("default",)
-    features: ClassVar[Collection[Feature]] = ()
+    features: ClassVar[Collection[Need]] = ()  # all that it handles; it refuses any other
     disciplines: ClassVar[Collection[SchedStrategy]] = ()
-    defaults: ClassVar[Mapping[str, Any]] = {}  # where they differ from SolverOptions()
     reads_model_at_once: ClassVar[bool] = False  # or else when a result is first asked for
     nests_curves: ClassVar[bool] = True  # which of LINE's two shapes `cdf_respt` has
     default_percentiles: ClassVar[tuple[float, ...]] = (10, 25, 50, 75, 90, 95, 99)
     time_points: ClassVar[int] = 201  # of transient results, unless `timestep` is given
 
     model: Network
-    options: SolverOptions
+    result: Averages
 
     def __init__(
         self, model: Network, options: Any = None, *, _struct: NetworkStruct | None = None, **keywords: Any
@@ -80,48 +62,31 @@ class Solver(MeanGetters):
         if not isinstance(model, Network):
             raise InputError(f"model must be a Network, not {model!r}")
         self.model = model
-        self.options = self.default_options()
-        if isinstance(options, Solver):
+        super().__init__(None if isinstance(options, Solver) else options, **keywords)
+        if isinstance(options, Solver) and self.options.init_sol is None:
             self.init_from_solver(options)
-        for name, value in (self._as_keywords(options) | keywords).items():
-            self.options[name] = value
-        self._method()
-        self._cache: dict[str, Any] = {}
         self._struct = _struct or (model.struct() if self.reads_model_at_once else None)
 
     def _delegate(self, kind: type[Kind], **options: Any) -> Kind:
         """A silent solver of another kind, with its own defaults, for this solver's version of the model."""
         return kind(self.model, {"verbose": False} | options, _struct=self.sn)
 
-    def _as_keywords(self, options: Any) -> dict[str, Any]:
-        if options is None or isinstance(options, Solver):
-            return {}
-        if isinstance(options, str):
-            return {"method": options}
-        if isinstance(options, SolverOptions):
-            return {"seed": options.seed, **vars(options), "config": dict(options.config)}
-        if isinstance(options, Mapping):
-            return dict(options)
-        raise InputError(f"options must be a method name, SolverOptions or a dict, not {options!r}")
-
     def __repr__(self) -> str:
         return f"{self.name}({self.model.name!r}, method={self.options.method!r})"
 
     @classmethod
-    def default_options(cls) -> SolverOptions:
-        return SolverOptions(**cls.defaults)
-
-    @classmethod
-    def list_valid_methods(cls) -> list[str]:
-        return list(cls.methods)
-
-    @classmethod
     def supports(cls, model: Network | NetworkStruct) -> bool:
-        return objection(model.struct(), cls.features, cls.disciplines) is None
+        return cls._objection(model.struct()) is None
+
+    @classmethod
+    def _objection(cls, sn: NetworkStruct) -> str | None:
+        """Name something in the model that this solver cannot handle."""
+        return sn.unmet(cls.features, cls.disciplines)
 
     def reset(self) -> None:
         """Forget the results, so that the next getter sees the model and the options as they are then."""
-        self._cache, self._struct = {}, None
+        super().reset()
+        self._struct = None
 
     def init_from_solver(self, solver: Solver) -> None:
         """Start from another solver's mean queue lengths, rounded so that closed populations are kept."""
@@ -131,14 +96,6 @@ class Solver(MeanGetters):
             running = np.round(np.cumsum(qlen[:, chain]))
             jobs[:, chain] = np.diff(running, prepend=0).reshape(len(qlen), -1)
         self.options.init_sol = jobs.ravel()
-
-    def _method(self) -> str:
-        """The method that was asked for, in lower case."""
-        method = str(self.options.method).lower()
-        if method not in self.methods:
-            known = ", ".join(self.methods)
-            raise UnsupportedError(f"{self.name} has no method {self.options.method!r}; it has {known}")
-        return method
 
     @property
     def sn(self) -> NetworkStruct:  # type: ignore[override]
@@ -157,35 +114,17 @@ class Solver(MeanGetters):
         return self._cache["sn"]
 
     def _check(self, sn: NetworkStruct) -> None:
-        if problem := objection(sn, self.features, self.disciplines):
-            raise UnsupportedError(f"{self.name} cannot handle {problem}; LDES can, and AUTO picks a solver")
+        if problem := self._objection(sn):
+            engines = {"LDES": job_engine.objection(sn), "SSA": markov_engine.objection(sn)}
+            able = next(
+                (f"; {name} can, and AUTO picks a solver" for name in engines if not engines[name]), ""
+            )
+            raise UnsupportedError(f"{self.name} cannot handle {problem}{able}")
 
-    @property
-    def result(self) -> Averages:  # type: ignore[override]
-        """The steady-state means, with the `method` that ran and whether it is `exact`."""
-        if "result" not in self._cache:
-            started = time.perf_counter()
-            in_java = checks.choice("lang", self.options.lang, ("python", "java")) == "java"
-            solve = self._solve_in_java if in_java else self._solve if self.sn.laws else self._solve_empty
-            result = self._cache["result"] = solve().frozen()
-            kind = "exact" if result.exact else "simulated" if result.half_widths else "approximate"
-            facts = "; ".join(filter(None, [f"method {result.method}", kind, result.note]))
-            self._say(f"{self.name} analysis [{facts}] took {time.perf_counter() - started:.3g} s")
-        return self._cache["result"]
-
-    def run_analyzer(self) -> Self:
-        """Solve afresh, with the model and the options as they are now."""
-        self.reset()
-        self.result  # noqa: B018
-        return self
-
-    def has_results(self) -> bool:
-        return "result" in self._cache
-
-    def _say(self, line: str) -> None:
-        level = GlobalConstants.verbose if self.options.verbose is None else self.options.verbose
-        if member("verbose", level, VerboseLevel):
-            print(line)
+    def _analyse(self) -> Averages:
+        in_java = checks.choice("lang", self.options.lang, ("python", "java")) == "java"
+        solve = self._solve_in_java if in_java else self._solve if self.sn.laws else self._solve_empty
+        return solve().frozen()
 
     def _solve(self) -> Averages:
         raise self._lacks("steady-state means", "any of its subclasses")
@@ -199,9 +138,6 @@ class Solver(MeanGetters):
     def _solve_in_java(self) -> Averages:
         qlen, util, respt, tput, arvr, _ = java.solve(self.sn, self.name, self.options)
         return Averages(qlen, util, tput, arvr, self.options.method, False, "by LINE's jar", respt)
-
-    def _lacks(self, what: str, instead: str) -> UnsupportedError:
-        return UnsupportedError(f"{self.name} does not give {what}; use {instead}")
 
     def _python_only(self, getter: str) -> None:
         if self.options.lang != "python":

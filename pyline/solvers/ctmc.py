@@ -10,9 +10,9 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats, Ints
-from pyline.errors import InputError, LimitError, UnstableError, UnsupportedError
+from pyline.errors import InputError, LimitError, UnstableError
 from pyline.lazy import sparse
-from pyline.model import Network, NetworkStruct, Station
+from pyline.model import NetworkStruct, Station
 from pyline.model.stability import unstable_queues
 from pyline.numerics.cdf_table import Table
 from pyline.numerics.markov import long_run, transient
@@ -26,7 +26,6 @@ from pyline.solvers.response_times.tagged import check_taggable, tagged_curve
 from pyline.solvers.results import Averages, Curves
 from pyline.solvers.samples import SamplePath, sample_path
 from pyline.solvers.simulation import by_station, station_measures
-from pyline.solvers.ssa import markov_objection
 
 TOLERANCE = 1e-9
 _WORK_PER_STATE = 10_000  # multiplications that a response-time curve may take, for each of `most_states`
@@ -41,18 +40,12 @@ class CTMC(Solver):
 
     name = "CTMC"
     methods = ("default", "exact")
-    features = lowering.FEATURES
-    disciplines = lowering.STRATEGIES
     nests_curves = False
     most_states: int = MAX_STATES  # a solver that only wants a quick chain sets fewer
 
     @classmethod
-    def supports(cls, model: Network | NetworkStruct) -> bool:
-        return markov_objection(model.struct()) is None
-
-    def _check(self, sn: NetworkStruct) -> None:
-        if problem := markov_objection(sn):
-            raise UnsupportedError(f"CTMC cannot handle {problem}; SSA and LDES can")
+    def _objection(cls, sn: NetworkStruct) -> str | None:
+        return lowering.objection(sn)
 
     def _has_cutoff(self) -> bool:
         cutoff = self.options.cutoff

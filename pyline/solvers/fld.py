@@ -10,8 +10,10 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
+from pyline.distributions.markovian import is_exponential
 from pyline.errors import InputError, LimitError, ToleranceError, UnsupportedError
 from pyline.model import NetworkStruct
+from pyline.model.features import Patience, ServerSchedule
 from pyline.model.struct import Feature
 from pyline.solvers import choice
 from pyline.solvers.analytic.product_form import ProductForm, is_open, queue_stations
@@ -26,11 +28,11 @@ from pyline.solvers.percentiles import Percentiles, percentiles_at
 from pyline.solvers.results import Averages, Curves
 
 TOLERANCE = 1e-8
-DEFAULT_CLOSURE_PLACES = 200  # pairs of station and class; the cost of a closure grows as their cube
-MAX_CLOSURE_PLACES = 1000
+DEFAULT_CLOSURE_PAIRS = 200  # pairs of station and class; the cost of a closure grows as their cube
+MAX_CLOSURE_PAIRS = 1000
 _CLOSURES = ("counts", "minnormal", "refined")
 _FIRST_ORDER = ("closing", "matrix", "statedep", "tbi")  # LINE's ways to integrate the same equations
-_NEED_INTEGRATION = (Feature.FINITE_CAPACITY, Feature.PATIENCE, Feature.REDUCIBLE_ROUTING)
+_NEED_INTEGRATION = (Feature.FINITE_CAPACITY, Patience, Feature.REDUCIBLE_ROUTING)
 
 
 class FLD(Solver):
@@ -43,25 +45,28 @@ class FLD(Solver):
 
     name = "Fluid"
     methods = ("default", *_FIRST_ORDER, *_CLOSURES, "mol")
-    features = frozenset(Feature) - {
-        Feature.GENERAL_PATIENCE,
-        Feature.BALKING,
-        Feature.RETRIAL,
-        Feature.GENERAL_RETRIAL,
-        Feature.JSQ,
-        Feature.IMMEDIATE_SERVICE,
-        Feature.QUEUED_IMMEDIATE_SERVICE,
-    }
+    features = frozenset({
+        Feature.FINITE_CAPACITY, Feature.LOAD_DEPENDENCE, Feature.ROUND_ROBIN, Feature.REDUCIBLE_ROUTING,
+        Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.GENERAL_ARRIVALS,
+        Feature.TIME_VARYING_ARRIVALS, Feature.PHASE_TYPE_SERVICE, Feature.MAP_SERVICE,
+        Feature.GENERAL_SERVICE, Patience, ServerSchedule,
+    })  # fmt: skip
     disciplines = STRATEGIES
     default_percentiles = (50, 90, 95, 99)
+
+    @classmethod
+    def _objection(cls, sn: NetworkStruct) -> str | None:
+        for pair, patience in sn.specs(Patience).items():
+            if not is_exponential(patience.law):
+                return f"non-exponential patience {sn.where(*pair)}"
+        for station, schedule in sn.specs(ServerSchedule).items():
+            if schedule.end_of_shift != "preemptive":
+                return f"the {schedule.end_of_shift} end of shift {sn.where(station)}"
+        return super()._objection(sn)
 
     def _check(self, sn: NetworkStruct) -> None:
         super()._check(sn)
         check_finite_means(sn, "FLD")
-        for station, schedule in sn.schedules.items():
-            if schedule.end_of_shift != "preemptive":
-                where = sn.where(station)
-                raise UnsupportedError(f"FLD needs preemptive ends of shift {where}; LDES takes the others")
 
     def _solve(self) -> Averages:
         sn, asked = self.sn, self._method()
@@ -69,7 +74,7 @@ class FLD(Solver):
             return _averages_of(self._offered_load_average(), asked, "averaged over time")
         obstacle = _closure_obstacle(sn)
         if asked in _CLOSURES or (
-            asked == "default" and not obstacle and len(sn.laws) <= DEFAULT_CLOSURE_PLACES
+            asked == "default" and not obstacle and len(sn.laws) <= DEFAULT_CLOSURE_PAIRS
         ):
             return self._solve_closure("counts" if asked == "default" else asked, obstacle)
         note = "" if asked in ("default", "closing") else f"in place of {asked!r}"
@@ -95,21 +100,21 @@ class FLD(Solver):
         sn = self.sn
         if obstacle:
             raise UnsupportedError(f"method {method!r} cannot handle {obstacle}; 'closing' can")
-        if len(sn.laws) > MAX_CLOSURE_PLACES:
+        if len(sn.laws) > MAX_CLOSURE_PAIRS:
             raise LimitError(
-                f"method {method!r} takes up to {MAX_CLOSURE_PLACES:,} pairs of station and class, "
+                f"method {method!r} takes up to {MAX_CLOSURE_PAIRS:,} pairs of station and class, "
                 f"not {len(sn.laws):,}; 'closing' has no limit"
             )
         qlen, tput, variances = solve_closure(sn, method, self._tolerance())
         result = averages(sn, qlen, tput, method, False)
-        result.details = {"QVar": variances, "QStd": np.sqrt(variances)}
+        result.extras = {"QVar": variances, "QStd": np.sqrt(variances)}
         return result
 
     def moments(self) -> dict[str, Floats]:
         """The variance ("QVar") and standard deviation ("QStd") of each queue length, from a closure."""
-        if not self.result.details:
+        if not self.result.extras:
             raise self._lacks(f"variances under method {self.result.method!r}", "'counts' or 'minnormal'")
-        return {name: values.copy() for name, values in self.result.details.items()}
+        return {name: values.copy() for name, values in self.result.extras.items()}
 
     def _period(self) -> float:
         """The period that all schedules share, which stands in for a missing `timespan`."""
@@ -143,10 +148,8 @@ class FLD(Solver):
             return modified_offered_load(sn, times)[:, :3]
         if method in _CLOSURES:
             raise self._lacks(f"transients under method {method!r}", "'closing'")
-        if place := sn.features.get(Feature.GENERAL_SERVICE):
-            self._say(
-                f"Fluid analysis fits up to {MAX_FITTED_PHASES} phases to two moments of service {place}"
-            )
+        if case := sn.features.get(Feature.GENERAL_SERVICE):
+            self._say(f"Fluid analysis fits up to {MAX_FITTED_PHASES} phases to two moments of {case}")
         dynamics = Dynamics(sn)
         states = dynamics.follow(dynamics.initial(), times)
         return np.array([dynamics.measures(*moment)[:3] for moment in zip(times, states, strict=True)])
@@ -181,9 +184,9 @@ def _averages_of(measures: Floats, method: str, note: str) -> Averages:
 
 def _closure_obstacle(sn: NetworkStruct) -> str | None:
     """Name what the closures cannot handle."""
-    for feature in (*_NEED_INTEGRATION, Feature.TIME_VARYING_ARRIVALS, Feature.SERVER_SCHEDULE):
+    for feature in (*_NEED_INTEGRATION, Feature.TIME_VARYING_ARRIVALS, ServerSchedule):
         if feature in sn.features:
-            return f"{feature} {sn.features[feature]}"
+            return sn.features[feature]
     for pair in zip(*np.isinf(sn.scv).nonzero(), strict=True):
         return f"infinite variance {sn.where(*pair)}"
     for station in queue_stations(sn):

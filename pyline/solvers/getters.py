@@ -10,7 +10,7 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.lazy import pd
-from pyline.model import NetworkStruct, NodeType, flows
+from pyline.model import NetworkStruct, NodeType
 from pyline.model.struct import Feature
 from pyline.solvers.results import Averages, per_job
 from pyline.solvers.tables import IndexedTable
@@ -56,6 +56,10 @@ class MeanGetters(Spelled):
         """QLen, Util, RespT, Tput, ArvR and ResidT, in that order."""
         measures = self._by_station()
         return tuple(measures[name] for name in ("QLen", "Util", "RespT", "Tput", "ArvR", "ResidT"))
+
+    def measures(self) -> Measures:
+        """Every measure by its name: the six of `avg_table`, and any others that the method gives."""
+        return self._by_station() | {name: values.copy() for name, values in self.result.extras.items()}
 
     def avg_table(self) -> IndexedTable:
         """One row for each station and class that has any traffic."""
@@ -147,10 +151,9 @@ class MeanGetters(Spelled):
 
     def _node_arrivals(self) -> Floats:
         tput, sn = self.result.tput, self.sn
-        leaving = {(sn.station_to_node[i], r): tput[i, r] for i, r in sn.laws}
         arrivals = np.zeros((sn.nnodes, sn.nclasses))
-        for place, rate in flows.pass_through(sn, leaving).items():
-            arrivals[place] = rate
+        for pair, rate in sn.inflows({pair: tput[pair] for pair in sn.laws}).items():
+            arrivals[pair] = rate
         return arrivals
 
     def _by_node(self) -> Measures:

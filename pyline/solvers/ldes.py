@@ -4,10 +4,8 @@ from functools import partial
 from typing import Any
 
 from pyline import checks
-from pyline.errors import InputError, UnsupportedError
-from pyline.model import Network, NetworkStruct
-from pyline.model.disciplines import DISCIPLINES
-from pyline.model.struct import Feature
+from pyline.errors import InputError
+from pyline.model import NetworkStruct
 from pyline.sim.jobs.network import JobRun, objection
 from pyline.solvers.options import SolverOptions
 from pyline.solvers.simulation import AtLeast, Engine, Simulator
@@ -34,7 +32,7 @@ class LDES(Simulator):
     `samples=None`, it also goes on until every mean is that precise.
 
     >>> from pyline.distributions import Det, Exp
-    >>> from pyline.model import OpenClass, Queue, Sink, Source
+    >>> from pyline.model import Network, OpenClass, Queue, Sink, Source
     >>> model = Network("M/D/1")
     >>> source, queue, sink = Source(model, "In"), Queue(model, "Desk"), Sink(model, "Out")
     >>> jobs = OpenClass(model, "Jobs")
@@ -46,20 +44,14 @@ class LDES(Simulator):
     """
 
     name = "LDES"
-    features = frozenset(Feature)
-    disciplines = frozenset(DISCIPLINES)
 
     @classmethod
     def default_options(cls) -> SolverOptions:
         return LDESOptions(**cls.defaults)
 
     @classmethod
-    def supports(cls, model: Network | NetworkStruct) -> bool:
-        return objection(model.struct()) is None
-
-    def _check(self, sn: NetworkStruct) -> None:
-        if problem := objection(sn):
-            raise UnsupportedError(f"{self.name} cannot handle {problem}")
+    def _objection(cls, sn: NetworkStruct) -> str | None:
+        return objection(sn)
 
     def _numbered_station(self, number: Any) -> int:
         node, stations = checks.count("node", number), self.sn.node_to_station

@@ -70,17 +70,11 @@ class MVA(Solver):
 
     name = "MVA"
     methods = ("default", "exact", "mva", "amva", "lin", "amva.lin", "bs", "amva.bs", "qd", "amva.qd", "qna")
-    features = frozenset(Feature) - {
-        Feature.FINITE_CAPACITY,
-        Feature.SERVER_SCHEDULE,
-        Feature.PATIENCE,
-        Feature.GENERAL_PATIENCE,
-        Feature.BALKING,
-        Feature.RETRIAL,
-        Feature.GENERAL_RETRIAL,
-        Feature.JSQ,
-        Feature.TIME_VARYING_ARRIVALS,
-    }
+    features = frozenset({
+        Feature.LOAD_DEPENDENCE, Feature.ROUND_ROBIN, Feature.REDUCIBLE_ROUTING, Feature.PHASE_TYPE_ARRIVALS,
+        Feature.MAP_ARRIVALS, Feature.GENERAL_ARRIVALS, Feature.PHASE_TYPE_SERVICE, Feature.MAP_SERVICE,
+        Feature.GENERAL_SERVICE, Feature.IMMEDIATE_SERVICE, Feature.QUEUED_IMMEDIATE_SERVICE,
+    })  # fmt: skip
     disciplines = STRATEGIES.union(SIZE_BASED)
     defaults: ClassVar[dict[str, Any]] = {"precision": 0.02}
     reads_model_at_once = True

@@ -24,6 +24,12 @@ class Averages(Spelled):
     respt: Floats = field(default=None)  # type: ignore[arg-type]  # by Little's law unless given
     half_widths: dict[str, Floats] | None = None  # of a simulation's intervals, by column name
     details: dict[str, Any] = field(default_factory=dict)  # figures particular to the method
+    extras: dict[str, Floats] = field(default_factory=dict)  # further measures, by name
+
+    @property
+    def status(self) -> str:
+        kind = "exact" if self.exact else "simulated" if self.half_widths else "approximate"
+        return "; ".join(filter(None, [f"method {self.method}", kind, self.note]))
 
     def __post_init__(self) -> None:
         if self.respt is None:
@@ -31,7 +37,7 @@ class Averages(Spelled):
 
     def frozen(self) -> Self:
         """Make the arrays read-only, since all of a solver's getters rest on them."""
-        for value in (*vars(self).values(), *(self.half_widths or {}).values(), *self.details.values()):
+        for value in (*vars(self).values(), *(self.half_widths or {}).values(), *self.extras.values()):
             if isinstance(value, np.ndarray):
                 read_only(value)
         return self

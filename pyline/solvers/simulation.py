@@ -14,6 +14,7 @@ from pyline import checks
 from pyline.checks import Floats
 from pyline.errors import InputError, LimitError, ToleranceError
 from pyline.model import NetworkStruct, Station
+from pyline.model.features import ServerSchedule
 from pyline.model.struct import Feature
 from pyline.numerics.statistics import SETTLED_PRECISION, half_width
 from pyline.sim import observe
@@ -201,9 +202,9 @@ class Simulator(Solver):
         return self.result.details["simulated_time"]
 
     def _transient(self, times: Floats) -> Floats:
-        for feature in (Feature.TIME_VARYING_ARRIVALS, Feature.SERVER_SCHEDULE):
+        for feature in (Feature.TIME_VARYING_ARRIVALS, ServerSchedule):
             if feature in self.sn.features and self._timespan()[0] > 0:
-                raise InputError(f"with {feature}, a simulation's timespan must start at 0")
+                raise InputError(f"with {self.sn.features[feature]}, a simulation's timespan must start at 0")
         task = partial(observe.transient, self._engine().starter(self.sn), times)
         paths = np.array(self._run_all(task, self._streams(REPLICATIONS)))
         self._cache["transient half-widths"] = station_measures(

@@ -7,17 +7,10 @@ from typing import Any, ClassVar
 
 from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct
-from pyline.model.disciplines import DISCIPLINES
-from pyline.model.struct import Feature
 from pyline.sim.markov import lowering
 from pyline.sim.markov.nrm import NrmRun
-from pyline.solvers.base import objection
+from pyline.solvers.base import job_engine
 from pyline.solvers.simulation import Engine, Simulator
-
-
-def markov_objection(sn: NetworkStruct) -> str | None:
-    """Name what keeps a network from being written exactly as reactions."""
-    return objection(sn, lowering.FEATURES, lowering.STRATEGIES) or lowering.awkward_combination(sn)
 
 
 class SSA(Simulator):
@@ -31,17 +24,19 @@ class SSA(Simulator):
 
     name = "SSA"
     methods = ("default", "nrm", "serial")
-    features = frozenset(Feature)
-    disciplines = frozenset(DISCIPLINES)
     defaults: ClassVar[dict[str, Any]] = {"seed": None}
     reads_model_at_once = True
 
+    @classmethod
+    def _objection(cls, sn: NetworkStruct) -> str | None:
+        return lowering.objection(sn) and job_engine.objection(sn)
+
     def _engine(self, follows_jobs: bool = False) -> Engine:
-        problem = "response-time distributions" if follows_jobs else markov_objection(self.sn)
+        problem = "response-time distributions" if follows_jobs else lowering.objection(self.sn)
         if problem is None:
             return Engine("nrm", lambda sn: partial(NrmRun, lowering.lower(sn)))
         if self._method() == "nrm":
             raise UnsupportedError(f"NRM cannot represent {problem} exactly; SSA's default method can")
-        from pyline.sim.jobs.network import JobRun
-
-        return Engine("serial", lambda sn: partial(JobRun, sn), f"job by job, because of {problem}")
+        return Engine(
+            "serial", lambda sn: partial(job_engine.JobRun, sn), f"job by job, because of {problem}"
+        )

@@ -15,6 +15,7 @@ from conformance.line_models import switching_node_and_link
 from conformance.structs import assert_same_model
 from pyline import LineError, gallery_mm1, load_model, model_from_dict, model_to_dict, save_model
 from pyline.errors import InputError, UnsupportedError
+from pyline.model.features import Balking, Patience, ServerSchedule
 
 # Saved by pyline 0.1.0. Every later release must open it, so never regenerate it.
 STORED = Path(__file__).with_name("fixtures") / "support_desk_1.0.json"
@@ -31,7 +32,7 @@ def test_the_stored_document_opens():
     assert [law.mean for law in sn.laws.values()] == pytest.approx(
         [4 / 7, 1 / 3, 0.6875, 0.21875, 0.153355, 3], rel=1e-6
     )
-    assert (sn.patience[1, 0].mean, sn.balking[1, 0]) == (2, ((5, inf, 0.5),))
+    assert (sn.specs(Patience)[1, 0].law.mean, sn.specs(Balking)[1, 0].thresholds) == (2, ((5, inf, 0.5),))
     assert sn.load_dependence[2].tolist() == [1, 1.5]
     assert sn.routes[1, 0].turns == (2, 1)
     assert sn.station_routes[1, 0] == pytest.approx({(1, 1): 0.2})
@@ -53,7 +54,7 @@ def test_what_line_lacks_is_kept(tmp_path):
     for trace in tmp_path.glob("*.txt"):
         trace.unlink()
     before, after = model.struct(), load_model(tmp_path / "model.json").struct()
-    assert after.schedules == before.schedules
+    assert after.specs(ServerSchedule) == before.specs(ServerSchedule) != {}
     assert (after.laws[1, 0].trace.tolist(), after.laws[1, 0].loop) == ([0.1, 0.7], False)
     assert (after.nservers[1], after.completes) == (inf, (True, False))
     assert after.initial_jobs() == before.initial_jobs()

@@ -23,6 +23,7 @@ from pyline.api.qsys.matrix.processes import phase_type, plain_arrivals
 from pyline.distributions import Markovian
 from pyline.distributions.markovian import is_exponential
 from pyline.errors import InputError, UnsupportedError
+from pyline.model.features import Patience, Retrial
 
 
 class Struct(Protocol):
@@ -76,31 +77,31 @@ def single_queue_obstacle(sn: Struct) -> str:
         return "the model must have one queue with finitely many servers, which each job visits once"
     if sn.station_routes.get((queue, 0)):
         return "jobs must not return to the queue"
-    if sn.balking or sn.load_dependence or sn.schedules:
+    if sn.load_dependence or sn.specs_by_kind.keys() - {Patience, Retrial}:
         return "the queue must have no balking, load dependence or server schedule"
     return "" if isinstance(sn.laws[source, 0], Markovian) else "the arrivals must be Markovian"
 
 
 def _retrial_obstacle(sn: Struct, queue: int) -> str:
-    if (queue, 0) not in sn.retrial:
+    if (queue, 0) not in sn.specs(Retrial):
         return "the queue has no retrials; see set_retrial"
-    delay, attempts = sn.retrial[queue, 0]
+    delay, attempts = vars(sn.specs(Retrial)[queue, 0]).values()
     if not is_exponential(delay) or attempts < inf:
         return "retrials must be exponential and unlimited"
-    if sn.patience:
+    if sn.specs(Patience):
         return "the queue must not have both retrials and patience"
     service = sn.laws[queue, 0]
     return "" if isinstance(service, Markovian) and service.is_renewal else "service must be phase-type"
 
 
 def _reneging_obstacle(sn: Struct, queue: int) -> str:
-    if (queue, 0) not in sn.patience:
+    if (queue, 0) not in sn.specs(Patience):
         return "the queue has no patience; see set_patience"
-    if sn.retrial:
+    if sn.specs(Retrial):
         return "the queue must not have both retrials and patience"
     if sn.sched[queue].name != "FCFS" or not is_exponential(sn.laws[queue, 0]):
         return "service must be exponential and first-come"
-    if _room(sn, queue) < inf and not is_exponential(sn.patience[queue, 0]):
+    if _room(sn, queue) < inf and not is_exponential(sn.specs(Patience)[queue, 0].law):
         return "a finite capacity needs exponential patience"
     return ""
 
@@ -117,7 +118,7 @@ def qsys_is_retrial(sn: Struct) -> tuple[bool, RetrialInfo]:
     if obstacle := single_queue_obstacle(sn) or _retrial_obstacle(sn, source_and_queue(sn)[1]):
         return False, RetrialInfo(False, error_msg=obstacle)
     source, queue = source_and_queue(sn)
-    servers, rate = int(sn.nservers[queue]), sn.retrial[queue, 0].delay.rate
+    servers, rate = int(sn.nservers[queue]), sn.specs(Retrial)[queue, 0].delay.rate
     return True, RetrialInfo(
         True, queue, sn.station_to_node[queue], source, 0, "", servers, rate, R=servers - 1
     )
@@ -165,7 +166,7 @@ def _solve_reneging(sn: Struct) -> Occupancy:
     if not qualifies:
         raise UnsupportedError(f"{info.error_msg}; the LDES solver can simulate other models")
     source, queue = source_and_queue(sn)
-    arrivals, patience = plain_arrivals(*sn.laws[source, 0].representation), sn.patience[queue, 0]
+    arrivals, patience = plain_arrivals(*sn.laws[source, 0].representation), sn.specs(Patience)[queue, 0].law
     mu, servers = sn.laws[queue, 0].rate, int(sn.nservers[queue])
     if is_exponential(patience):
         return exponential_patience(arrivals, mu, servers, patience.rate, _room(sn, queue))

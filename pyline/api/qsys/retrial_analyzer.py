@@ -19,6 +19,7 @@ from pyline.api.qsys.matrix.processes import phase_type
 from pyline.checks import Floats
 from pyline.distributions import PH, Markovian
 from pyline.errors import InputError, UnsupportedError
+from pyline.model.features import Patience, Retrial
 from pyline.numerics.dense import outflow_matrix, row_sums
 from pyline.numerics.qbd import MAX_PHASES
 
@@ -84,9 +85,9 @@ class RetrialQueueAnalyzer:
         self.sn, self.options = checked_struct(sn), options or {}
 
     def detect_queue_type(self) -> QueueType:
-        if self.sn.retrial:
-            return QueueType.RETRIAL_RENEGING if self.sn.patience else QueueType.RETRIAL
-        return QueueType.RENEGING if self.sn.patience else QueueType.STANDARD
+        if self.sn.specs(Retrial):
+            return QueueType.RETRIAL_RENEGING if self.sn.specs(Patience) else QueueType.RETRIAL
+        return QueueType.RENEGING if self.sn.specs(Patience) else QueueType.STANDARD
 
     def _laws(self) -> list[Any]:
         if single_queue_obstacle(self.sn):

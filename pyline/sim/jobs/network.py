@@ -16,6 +16,8 @@ from pyline.errors import InputError, UnsupportedError
 from pyline.model import NetworkStruct
 from pyline.model.constants import RoutingStrategy
 from pyline.model.disciplines import DISCIPLINES, Preemption
+from pyline.model.features import Balking, Patience, Retrial, ServerSchedule
+from pyline.model.struct import Feature, Need
 from pyline.sim import runs
 from pyline.sim.jobs import layout, records
 from pyline.sim.jobs.engine import Engine
@@ -24,6 +26,12 @@ from pyline.sim.jobs.supply import Supply, is_modulated
 from pyline.sim.jobs.totals import read_totals
 
 MOST_FRUITLESS_EVENTS = 100_000_000
+FEATURES: frozenset[Need] = frozenset({
+    Feature.FINITE_CAPACITY, Feature.LOAD_DEPENDENCE, Feature.ROUND_ROBIN, Feature.JSQ,
+    Feature.REDUCIBLE_ROUTING, Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.GENERAL_ARRIVALS,
+    Feature.TIME_VARYING_ARRIVALS, Feature.PHASE_TYPE_SERVICE, Feature.MAP_SERVICE, Feature.GENERAL_SERVICE,
+    Feature.IMMEDIATE_SERVICE, Feature.QUEUED_IMMEDIATE_SERVICE, Balking, Patience, Retrial, ServerSchedule,
+})  # fmt: skip
 
 _ROUTING = {
     RoutingStrategy.PROB: records.BY_CHANCE,
@@ -43,12 +51,16 @@ _TRACE_KINDS = np.array([_TRACED.get(kind, -1) for kind in range(max(_TRACED) + 
 
 def objection(sn: NetworkStruct) -> str | None:
     """Name the first combination in the model that the engine cannot follow."""
+    if problem := sn.unmet(FEATURES, DISCIPLINES):
+        return problem
     for (station, jobclass), law in sn.laws.items():
         discipline = DISCIPLINES[sn.sched[station]]
         problem = None
         if layout.family(discipline, sn.nservers[station]) != records.ORDERED and not sn.is_source[station]:
-            schedule = sn.schedules.get(station)
-            if (station, jobclass) in sn.patience and layout.may_stall(discipline, schedule is not None):
+            schedule = sn.specs(ServerSchedule).get(station)
+            if (station, jobclass) in sn.specs(Patience) and layout.may_stall(
+                discipline, schedule is not None
+            ):
                 problem = "patience"
             elif schedule is not None and schedule.end_of_shift == "exhaustive":
                 problem = "the exhaustive end of shift"
@@ -71,7 +83,8 @@ def _stations(sn: NetworkStruct, supply: Supply) -> Rows:
         layout.set_discipline(station, DISCIPLINES[sn.sched[index]], sn.nservers[index], sn.cap[index])
     for index, factors in sn.load_dependence.items():
         stations["speeds"][index], stations["speed_count"][index] = supply.table(factors), len(factors)
-    for index, (breakpoints, servers, cyclic, end_of_shift) in sn.schedules.items():
+    for index, schedule in sn.specs(ServerSchedule).items():
+        breakpoints, servers, cyclic, end_of_shift = vars(schedule).values()
         shifts = layout.Shifts(
             np.array(breakpoints[:-1]), np.array(servers), np.ones(len(servers)), end_of_shift
         )
@@ -89,15 +102,17 @@ def _fill_pairs(sn: NetworkStruct, supply: Supply, cells: Rows) -> None:
         for pair, law in sn.laws.items()
     ]
     cell_of = {pair: index for index, pair in enumerate(sn.laws)}
-    for pair, law in sn.patience.items():
-        cells["patience_law"][cell_of[pair]] = supply.law(law, f"the patience {sn.where(*pair)}")
-    for pair, (delay, attempts) in sn.retrial.items():
+    for pair, patience in sn.specs(Patience).items():
+        cells["patience_law"][cell_of[pair]] = supply.law(patience.law, f"the patience {sn.where(*pair)}")
+    for pair, retrial in sn.specs(Retrial).items():
+        delay, attempts = retrial.delay, retrial.max_attempts
         if delay.mean == 0 and attempts == inf:
             raise InputError(f"the retrial delay {sn.where(*pair)} is zero, so no time would pass")
         cell = cells[cell_of[pair]]
         cell["retrial_law"] = supply.law(delay, f"the retrial delay {sn.where(*pair)}")
         cell["most_retrials"] = layout.whole(attempts)
-    for pair, rules in sn.balking.items():
+    for pair, balking in sn.specs(Balking).items():
+        rules = balking.thresholds
         cell = cells[cell_of[pair]]
         cell["balking"] = supply.table(rules)
         cell["balking_end"] = cell["balking"] + 3 * len(rules)
@@ -139,8 +154,10 @@ def _cells_and_links(sn: NetworkStruct) -> tuple[Rows, Rows]:
 
 def _draws_per_event(sn: NetworkStruct) -> int:
     """A rise in servers can start many interrupted jobs at once, each with a fresh service time."""
-    resampling = (i for i in sn.schedules if DISCIPLINES[sn.sched[i]].preemption is Preemption.RESAMPLE)
-    return 4 + max((max(sn.schedules[station].servers) for station in resampling), default=0)
+    resampling = (
+        i for i in sn.specs(ServerSchedule) if DISCIPLINES[sn.sched[i]].preemption is Preemption.RESAMPLE
+    )
+    return 4 + max((max(sn.specs(ServerSchedule)[station].servers) for station in resampling), default=0)
 
 
 class JobRun:
@@ -159,7 +176,10 @@ class JobRun:
             (cell, isinstance(law, NHPP)) for cell, ((i, _), law) in enumerate(pairs) if sn.is_source[i]
         ]
         self._engine = Engine(stations, cells, links, pools, sources, supply, rng, 0.0, _draws_per_event(sn))
-        laws = [*sn.laws.values(), *sn.patience.values(), *(delay for delay, _ in sn.retrial.values())]
+        laws = [
+            *sn.laws.values(),
+            *(law for pair in sn.laws for spec in sn.specs_at(*pair) for law in spec.laws),
+        ]
         self._engine.control["horizon"] = runs.horizon(law.mean for law in laws)
         cell_of = {pair: cell for cell, pair in enumerate(sn.laws)}
         initial = [(cell_of[station, jobclass], count) for station, jobclass, count in sn.initial_jobs()]

@@ -11,22 +11,21 @@ import numpy as np
 
 from pyline.checks import Ints
 from pyline.distributions import Immediate, Markovian
+from pyline.distributions.markovian import is_exponential
 from pyline.errors import LimitError
 from pyline.model import NetworkStruct, RoutingStrategy, SchedStrategy
 from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
-from pyline.model.struct import Feature, Place, Route
+from pyline.model.features import Balking, Patience, Retrial
+from pyline.model.flows import Pair, Route
+from pyline.model.struct import Feature, Need
 from pyline.sim.markov import tables
 from pyline.sim.markov.tables import NONE, System
 
-FEATURES = frozenset(Feature) - {
-    Feature.SERVER_SCHEDULE,
-    Feature.GENERAL_PATIENCE,
-    Feature.GENERAL_RETRIAL,
-    Feature.GENERAL_ARRIVALS,
-    Feature.TIME_VARYING_ARRIVALS,
-    Feature.GENERAL_SERVICE,
-    Feature.QUEUED_IMMEDIATE_SERVICE,
-}
+FEATURES: frozenset[Need] = frozenset({
+    Feature.FINITE_CAPACITY, Feature.LOAD_DEPENDENCE, Feature.ROUND_ROBIN, Feature.JSQ,
+    Feature.REDUCIBLE_ROUTING, Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.PHASE_TYPE_SERVICE,
+    Feature.MAP_SERVICE, Feature.IMMEDIATE_SERVICE, Balking, Patience, Retrial,
+})  # fmt: skip
 STRATEGIES = frozenset(
     strategy
     for strategy, (order, preemption, _, _) in DISCIPLINES.items()
@@ -37,21 +36,29 @@ MAX_INITIAL_JOBS = 20_000_000
 _FIRST_LINE_SIZE = 16
 
 
-def awkward_combination(sn: NetworkStruct) -> str | None:
-    """Name features that the reactions can represent one by one, but not together."""
-    for pair in [*sn.patience, *sn.retrial]:
+def objection(sn: NetworkStruct) -> str | None:
+    """Name what keeps a network from being written exactly as reactions."""
+    if problem := sn.unmet(FEATURES, STRATEGIES):
+        return problem
+    for pair, patience in sn.specs(Patience).items():
+        if not is_exponential(patience.law):
+            return f"non-exponential patience {sn.where(*pair)}"
+    for pair, retrial in sn.specs(Retrial).items():
+        if retrial.loses_jobs or not is_exponential(retrial.delay):
+            return f"non-exponential or limited retrials {sn.where(*pair)}"
+    for pair in [*sn.specs(Patience), *sn.specs(Retrial)]:
         discipline = DISCIPLINES[sn.sched[pair[0]]]
         is_shared = discipline.sharing is not Sharing.NONE
-        if pair in sn.patience and pair in sn.retrial:
+        if pair in sn.specs(Patience) and pair in sn.specs(Retrial):
             return f"patience together with retrials {sn.where(*pair)}"
         if discipline.preemption is not Preemption.NEVER or (
-            is_shared and (discipline.priorities or pair in sn.retrial)
+            is_shared and (discipline.priorities or pair in sn.specs(Retrial))
         ):
             return f"patience or retrials under {sn.sched[pair[0]].name} {sn.where(*pair)}"
     if Feature.IMMEDIATE_SERVICE in sn.features:
-        for other in (Feature.FINITE_CAPACITY, Feature.BALKING):
+        for other in (Feature.FINITE_CAPACITY, Balking):
             if other in sn.features:
-                return f"Immediate service {sn.features[Feature.IMMEDIATE_SERVICE]} together with {other}"
+                return f"{sn.features[Feature.IMMEDIATE_SERVICE]} together with {sn.features[other]}"
     return None
 
 
@@ -134,7 +141,7 @@ class _Builder:
             resumes=discipline.preemption is Preemption.RESUME,
             coupled=(kind == tables.SHARED and sn.nservers[station] < inf)
             or station in sn.load_dependence
-            or any((station, jobclass) in sn.retrial for jobclass in classes),
+            or any((station, jobclass) in sn.specs(Retrial) for jobclass in classes),
             first_reaction=first_reaction,
             last_reaction=self._next("reactions"),
             first_level=first_level,
@@ -170,16 +177,16 @@ class _Builder:
             self._add_phases(law, owner, kind == tables.SOURCE) if isinstance(law, Markovian) else (0, 0)
         )
         wait_reaction = NONE
-        if kind == tables.QUEUED and (key in sn.patience or key in sn.retrial):
+        if kind == tables.QUEUED and (key in sn.specs(Patience) or key in sn.specs(Retrial)):
             wait_reaction = self._next("reactions")
             wait, end = (
-                (sn.retrial[key].delay, tables.RETRY)
-                if key in sn.retrial
-                else (sn.patience[key], tables.ABANDON)
+                (sn.specs(Retrial)[key].delay, tables.RETRY)
+                if key in sn.specs(Retrial)
+                else (sn.specs(Patience)[key].law, tables.ABANDON)
             )
             self._add("reactions", rate=wait.rate, kind=end, **owner)
         first_balk = self._next("balks")
-        for low, high, chance in sn.balking.get(key, ()):
+        for low, high, chance in sn.specs(Balking)[key].thresholds if key in sn.specs(Balking) else ():
             first, _ = self._add_choice([(chance, NONE, tables.BALKS), (1 - chance, NONE, tables.JOINS)])
             self._add("balks", low=low, high=_limit(high), first=first)
         is_weighted = DISCIPLINES[sn.sched[station]].sharing in (Sharing.JOB_WEIGHTS, Sharing.CLASS_WEIGHTS)
@@ -198,7 +205,7 @@ class _Builder:
             memory=NONE,
             wait_reaction=wait_reaction,
             is_open=sn.njobs[jobclass] == inf,
-            orbits=key in sn.retrial,
+            orbits=key in sn.specs(Retrial),
         )
 
     def _add_phases(self, law: Markovian, owner: dict[str, int], is_source: bool) -> tuple[int, int]:
@@ -215,7 +222,7 @@ class _Builder:
             self._add("reactions", rate=-moves[phase], first_outcome=begin, last_outcome=end, **owner)
         return self._add_choice((p, first + phase, 0) for phase, p in enumerate(law.alpha.tolist()) if p > 0)
 
-    def _step(self, place: Place) -> tuple[int, int]:
+    def _step(self, place: Pair) -> tuple[int, int]:
         pair = self.sn.node_to_station[place[0]], place[1]
         if pair in self.row_of:
             is_instant = isinstance(self.sn.laws[pair], Immediate)

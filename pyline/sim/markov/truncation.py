@@ -141,14 +141,14 @@ def fewest_states(sn: NetworkStruct) -> float:
     log_ways = 0.0
     for classes, jobs in zip(sn.inchain, sn.chain_jobs, strict=True):
         if 0 < jobs < inf:
-            places = np.count_nonzero((sn.visits * sn.means)[:, classes].any(axis=1))
-            log_ways += lgamma(jobs + places) - lgamma(jobs + 1) - lgamma(places)
+            stations = np.count_nonzero((sn.visits * sn.means)[:, classes].any(axis=1))
+            log_ways += lgamma(jobs + stations) - lgamma(jobs + 1) - lgamma(stations)
     return round(exp(min(log_ways, 700)))
 
 
 def likely_states(sn: NetworkStruct, tolerance: float) -> float:
     """A low estimate of the states that `adaptively` needs, were each open queue M/M/1 and alone."""
-    if _RESTRICTIONS & sn.features.keys() or sn.patience or sn.balking or sn.load_dependence:
+    if _RESTRICTIONS & sn.features.keys() or sn.specs_by_kind or sn.load_dependence:
         return fewest_states(sn)
     loads = (sn.visits * sn.arrival_rates[sn.chain_of] * sn.means).sum(axis=1) / sn.nservers
     lengths = sorted(

@@ -83,8 +83,9 @@ def _burst_delays(sn: NetworkStruct, flow: Floats) -> Floats:
 def solve_separate_cycles(sn: NetworkStruct) -> tuple[Floats, Floats]:
     """Solve exactly a network of delays whose closed jobs settle in separate parts of it."""
     if queue_stations(sn):
-        feature = Feature.REDUCIBLE_ROUTING
-        raise UnsupportedError(f"MVA cannot handle {feature} {sn.features[feature]} and queue; CTMC can")
+        raise UnsupportedError(
+            f"MVA cannot handle {sn.features[Feature.REDUCIBLE_ROUTING]} and queue; CTMC can"
+        )
     tput, means = open_flows(sn), np.where(sn.is_source[:, None], 0, sn.means)
     for group in flows.recurrent_groups(
         [place for place in sn.routes if sn.njobs[place[1]] < inf], sn.routes

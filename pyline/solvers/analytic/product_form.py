@@ -135,9 +135,9 @@ def station_objection(sn: NetworkStruct, station: int) -> str | None:
 
 def product_form_objection(sn: NetworkStruct) -> str | None:
     """Name what breaks product form."""
-    for feature, place in sn.features.items():
+    for feature, case in sn.features.items():
         if feature not in _PRODUCT_FORM_FEATURES:
-            return f"{feature} {place}"
+            return case
     for station in range(sn.nstations):
         if sn.classes_at[station] and (problem := station_objection(sn, station)):
             return f"{problem} {sn.where(station)}"

@@ -13,7 +13,7 @@ from pyline.distributions import APH, NHPP, Distribution, Exp, Markovian
 from pyline.errors import LimitError, ToleranceError, UnsupportedError
 from pyline.lazy import sparse
 from pyline.model import NetworkStruct
-from pyline.model.nodes import ServerSchedule
+from pyline.model.features import Patience, ServerSchedule
 from pyline.model.struct import Feature
 from pyline.numerics.ode import solve_ode
 from pyline.solvers.analytic.traffic import Moves
@@ -29,7 +29,7 @@ _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(3)
 
 
 def schedules_of(sn: NetworkStruct) -> list[NHPP | ServerSchedule]:
-    return [*(law for law in sn.laws.values() if isinstance(law, NHPP)), *sn.schedules.values()]
+    return [*(law for law in sn.laws.values() if isinstance(law, NHPP)), *sn.specs(ServerSchedule).values()]
 
 
 def on_duty(schedule: ServerSchedule, times: Any) -> Any:
@@ -83,8 +83,8 @@ class Dynamics:
             self.phase_changes = self.phase_changes.toarray()
         self.varying = {pair: law for pair, law in sn.laws.items() if isinstance(law, NHPP)}
         self.impatience = np.zeros(sn.means.shape)
-        for pair, law in sn.patience.items():
-            self.impatience[pair] = law.rate
+        for pair, patience in sn.specs(Patience).items():
+            self.impatience[pair] = patience.law.rate
         self.served = ~sn.is_source[:, None]
         self.peak_speeds = np.array([[sn.peak_speed(station)] for station in range(sn.nstations)])
 
@@ -97,7 +97,7 @@ class Dynamics:
 
     def _servers_at(self, time: float) -> Floats:
         servers = np.where(self.sn.is_source, inf, self.sn.nservers)
-        for station, schedule in self.sn.schedules.items():
+        for station, schedule in self.sn.specs(ServerSchedule).items():
             servers[station] = on_duty(schedule, time)
         return servers
 
@@ -127,7 +127,7 @@ class Dynamics:
         if Feature.FINITE_CAPACITY in self.sn.features:
             joining = np.add(*self._admission(jobs, joining, finished))
         change = self.phase_changes @ working + self.entry * joining.ravel()[self.owner]
-        if self.sn.patience:
+        if self.sn.specs(Patience):
             change -= state * ((1 - in_service) * self.impatience).ravel()[self.owner]
         return change
 

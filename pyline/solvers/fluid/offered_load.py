@@ -13,6 +13,7 @@ from pyline.distributions import NHPP
 from pyline.distributions.markovian import is_exponential
 from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct
+from pyline.model.features import Patience, ServerSchedule
 from pyline.numerics import birth_death
 from pyline.solvers.fluid.dynamics import on_duty
 
@@ -61,10 +62,10 @@ def modified_offered_load(sn: NetworkStruct, times: Floats) -> Floats:
     source, queue = _source_and_queue(sn)
     arrival, service, station = sn.laws[source], sn.laws[queue], queue[0]
     unlimited = qsys.qsys_mtginf(arrival if isinstance(arrival, NHPP) else arrival.rate, service, None, times)
-    schedule = sn.schedules.get(station)
+    schedule = sn.specs(ServerSchedule).get(station)
     servers = np.full(len(times), sn.nservers[station]) if schedule is None else on_duty(schedule, times)
     room = min(sn.cap[station], sn.classcap[queue])
-    impatience = service.mean * sn.patience[queue].rate if queue in sn.patience else 0.0
+    impatience = service.mean * sn.specs(Patience)[queue].law.rate if queue in sn.specs(Patience) else 0.0
     states = zip(unlimited["meanNumber"].tolist(), servers.tolist(), strict=True)
     jobs, busy = np.array([_jobs_and_busy(load, count, room, impatience) for load, count in states]).T
     leaving = unlimited["departureRate"] if sn.nservers[station] == inf == room else busy / service.mean

@@ -10,6 +10,7 @@ from pyline.distributions import Markovian
 from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct
 from pyline.model.disciplines import DISCIPLINES, Order, Sharing
+from pyline.model.features import Balking, Patience, Retrial
 from pyline.numerics.absorption import absorption_table
 from pyline.numerics.cdf_table import Table
 from pyline.sim.markov.truncation import Solved
@@ -40,7 +41,7 @@ def tagged_curve(sn: NetworkStruct, pair: tuple[int, int], solved: Solved, most_
     inflow, rates, rewards = chain.following_one_job(index, solved.weights, _is_isolated(sn, pair))
     done = rewards[:, [COMPLETIONS * chain.pairs + chain.lowered.twins[index]]].toarray().ravel()
     leaving = rates[:, : chain.size].sum(axis=1)
-    abandons = np.maximum(leaving - done, 0) * (pair in sn.patience)
+    abandons = np.maximum(leaving - done, 0) * (pair in sn.specs(Patience))
     return absorption_table(rates[:, chain.size :], inflow / inflow.sum(), done, abandons, most_work)
 
 
@@ -52,7 +53,9 @@ def _is_isolated(sn: NetworkStruct, pair: tuple[int, int]) -> bool:
         (is_in_order or sn.nservers[station] == inf)
         and len(sn.priority_levels(station)) == 1
         and station not in sn.load_dependence
+        and sn.specs_by_kind.keys() <= {Balking, Patience, Retrial}
         and not any(
-            (station, r) in sn.retrial or may_be_blocked(sn, (station, r)) for r in sn.classes_at[station]
+            (station, r) in sn.specs(Retrial) or may_be_blocked(sn, (station, r))
+            for r in sn.classes_at[station]
         )
     )

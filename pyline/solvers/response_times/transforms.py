@@ -21,6 +21,7 @@ from pyline.distributions.discrete import FiniteLaw
 from pyline.errors import ToleranceError
 from pyline.model import NetworkStruct
 from pyline.model.disciplines import BY_MEAN, DISCIPLINES, Order, Preemption, Sharing
+from pyline.model.features import Balking, Patience, Retrial, ServerSchedule
 from pyline.numerics.cdf_table import Table, steps, tabulate
 from pyline.numerics.laplace import invert
 from pyline.solvers.analytic.product_form import (
@@ -85,10 +86,11 @@ class Formulas:
     def service_alone(self, pair: Pair) -> Table | None:
         """Where no job is held up, a visit lasts as long as its service."""
         sn, law, station = self.sn, self.sn.laws[pair], pair[0]
-        may_lose = min(sn.cap[station], sn.classcap[pair]) < inf or pair in sn.balking
-        if not self.never_waits[station] or station in sn.schedules or may_be_blocked(sn, pair):
+        is_known = sn.specs_by_kind.keys() <= {Balking, Patience, Retrial, ServerSchedule}
+        if not self.never_waits[station] or not is_known or station in sn.specs(ServerSchedule):
             return None
-        if may_lose and is_correlated(law):  # those that get in may have other times than the rest
+        # Of a correlated sequence, those that get in may have other times than the rest.
+        if may_be_blocked(sn, pair) or (sn.may_lose(pair) and is_correlated(law)):
             return None
         if isinstance(law, FiniteLaw):
             return steps(law.values, law.probs.cumsum())

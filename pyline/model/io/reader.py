@@ -11,21 +11,21 @@ from pathlib import Path
 from typing import Any
 
 from pyline import checks
-from pyline.distributions import Disabled, Distribution
 from pyline.errors import InputError, UnsupportedError
 from pyline.model.classes import ClosedClass, JobClass, OpenClass, SelfLoopingClass
 from pyline.model.constants import DropStrategy, RoutingStrategy, SchedStrategy
+from pyline.model.features import Patience, Retrial
+from pyline.model.io.states import read_state
+from pyline.model.io.switches import SWITCHES_AGAIN, is_applied_twice
 from pyline.model.json_fields import Fields
 from pyline.model.json_laws import law_from_json
-from pyline.model.json_state import read_state
-from pyline.model.json_switches import SWITCHES_AGAIN, is_applied_twice
 from pyline.model.network import Network
-from pyline.model.nodes import ClassSwitch, Delay, Node, Queue, Router, Sink, Source
+from pyline.model.nodes import ClassSwitch, Delay, Node, Queue, Sink, Source
 from pyline.model.routing import RoutingMatrix
+from pyline.model.specs import ClassFeature, RegionSpec
 
 FORMAT, VERSION = "line-model", "1.0"
 
-_NODES = {kind.__name__: kind for kind in (Source, Sink, Queue, Delay, Router, ClassSwitch)}
 _CLOSED_CLASSES = {"Closed": ClosedClass, "SelfLooping": SelfLoopingClass}
 _DROP_RULES = {
     "drop": DropStrategy.DROP,
@@ -62,7 +62,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _read_document(content: Any, folder: Path) -> Network:
-    document = Fields(content, "the document")
+    document = Fields(content, "the document", folder)
     found, version = document.take("format", str, FORMAT), document.take("version", str, VERSION)
     if found != FORMAT or version.partition(".")[0] != VERSION.partition(".")[0]:
         raise InputError(f"pyline reads format {FORMAT!r} version {VERSION}, not {found!r} version {version}")
@@ -71,14 +71,14 @@ def _read_document(content: Any, folder: Path) -> Network:
     kind = fields.kind(["Network"])
     if kind != "Network":
         raise UnsupportedError(f"pyline has no {kind} models; it reads the type 'Network'")
-    model = _Reader(fields, folder).read()
+    model = _Reader(fields).read()
     document.refuse_unread()
     return model
 
 
 class _Reader:
-    def __init__(self, fields: Fields, folder: Path) -> None:
-        self.fields, self.folder = fields, folder
+    def __init__(self, fields: Fields) -> None:
+        self.fields = fields
         self.model = Network(fields.take("name", str, "model"))
 
     def read(self) -> Network:
@@ -88,13 +88,17 @@ class _Reader:
         for node, fields in nodes.items():
             if isinstance(node, Source):
                 for jobclass, laws in self._by_class(fields, "service"):
-                    node.set_arrival(jobclass, self._law(laws, jobclass.name))
+                    node.set_arrival(jobclass, law_from_json(laws, jobclass.name))
             elif isinstance(node, Queue):
                 self._read_service(node, fields)
-                self._read_room(node, fields)
-                self._read_impatience(node, fields)
             elif isinstance(node, ClassSwitch):
                 self._read_switches(node, fields)
+            self._read_specs(node, fields)
+            if isinstance(node, Queue):
+                self._read_room(node, fields)
+        for kind in RegionSpec.kinds():
+            for fields in self.fields.parts(kind.json_key) if self.fields.has(kind.json_key) else ():
+                self.model.add_spec(_spec(kind, fields))
         routing = self._routing_matrix()
         for node, fields in nodes.items():
             if isinstance(node, ClassSwitch) and not fields.take(SWITCHES_AGAIN, bool, False):
@@ -122,17 +126,15 @@ class _Reader:
         table = fields.part(key)
         return ((self._node(name, table), table) for name in table)
 
-    def _law(self, fields: Fields, key: str) -> Distribution:
-        return law_from_json(fields.part(key, required=True), self.folder)
-
     def _add_node(self, fields: Fields) -> Node:
         name = fields.take("name", str)
         fields.where = f"node {name!r}"
-        kind = fields.kind(_NODES)
-        if kind not in _NODES:
-            raise UnsupportedError(f"pyline has no {kind} nodes, as {name!r} is; it has {', '.join(_NODES)}")
+        kinds = {kind.__name__: kind for kind in node_kinds()}
+        kind = fields.kind(kinds)
+        if kind not in kinds:
+            raise UnsupportedError(f"pyline has no {kind} nodes, as {name!r} is; it has {', '.join(kinds)}")
         with fields.located():
-            node = _NODES[kind](self.model, name)
+            node = kinds[kind](self.model, name)
             if type(node) is Queue:
                 node.set_sched_strategy(fields.take("scheduling", str, "FCFS"))
             elif type(node) is Delay:
@@ -157,28 +159,19 @@ class _Reader:
                 raise UnsupportedError(f"pyline has no {kind} classes, as {name!r} is; use Open or Closed")
         jobclass.set_completes(fields.take("completes", bool, True))
         if fields.has("patience"):  # the default for every queue
-            patience = self._law(fields, "patience")
-            _require_reneging(fields)
+            patience = Patience.from_json(fields, "patience")
             for station in self.model.stations:
                 if type(station) is Queue:
-                    station.set_patience(jobclass, patience)
+                    station.set_spec(patience, jobclass)
 
     def _read_service(self, queue: Queue, fields: Fields) -> None:
         for jobclass, laws in self._by_class(fields, "service"):
-            queue.set_service(jobclass, self._law(laws, jobclass.name))
+            queue.set_service(jobclass, law_from_json(laws, jobclass.name))
         for jobclass, weights in self._by_class(fields, "schedParams"):
             weight = weights.number(jobclass.name)
-            if weight or _serves(queue, jobclass):  # LINE writes zeros for the classes that never come
+            if weight or queue.admits(jobclass.index0):  # LINE writes zeros for the classes that never come
                 queue.set_strategy_param(jobclass, weight)
-        if fields.has("servers", dict):
-            schedule = fields.part("servers")
-            queue.set_server_schedule(
-                schedule.take("breakpoints", list),
-                checks.array(f"'levels' of {schedule.where}", schedule.take("levels", list)),
-                schedule.take("cyclic", bool, False),
-                schedule.take("endOfShift", str, "preemptive"),
-            )
-        else:
+        if not fields.has("servers", dict):  # which is a schedule
             servers = fields.number("servers", 1)
             queue.set_number_of_servers(inf if queue.sched_strategy is SchedStrategy.INF else servers)
         if fields.has("loadDependence"):
@@ -191,32 +184,24 @@ class _Reader:
         queue.set_capacity(fields.number("buffer", inf))
         for jobclass, limits in self._by_class(fields, "classCap"):
             limit = limits.number(jobclass.name)
-            if limit or _serves(queue, jobclass):
+            if limit or queue.admits(jobclass.index0):
                 queue.set_class_capacity(jobclass, limit)
-        for jobclass, retrials in self._by_class(fields, "retrial"):
-            retrial = retrials.part(jobclass.name)
-            queue.set_retrial(jobclass, self._law(retrial, "delay"), retrial.number("maxAttempts", -1))
         for jobclass, rules in self._by_class(fields, "dropRule"):
             with rules.located():
                 rule = _DROP_RULES[checks.choice("the rule", rules.take(jobclass.name, str), _DROP_RULES)]
-            can_fill = min(queue.capacity, queue.class_capacity(jobclass)) < inf and _serves(queue, jobclass)
-            if can_fill and not (rule >= DropStrategy.RETRIAL and jobclass.index0 in queue.retrials):
+            can_fill = min(queue.capacity, queue.class_capacity(jobclass)) < inf and queue.admits(
+                jobclass.index0
+            )
+            if can_fill and not (rule >= DropStrategy.RETRIAL and (Retrial, jobclass.index0) in queue.specs):
                 queue.set_drop_rule(jobclass, rule)
 
-    def _read_impatience(self, queue: Queue, fields: Fields) -> None:
-        for jobclass, table in self._by_class(fields, "patience"):
-            patience = table.part(jobclass.name)
-            _require_reneging(patience)
-            queue.set_patience(jobclass, self._law(patience, "distribution"))
-        for jobclass, table in self._by_class(fields, "balking"):
-            balking = table.part(jobclass.name)
-            thresholds = []
-            for rule in balking.parts("thresholds"):
-                high = rule.number("maxJobs")
-                thresholds.append(
-                    (rule.number("minJobs"), inf if high < 0 else high, rule.number("probability"))
-                )
-            queue.set_balking(jobclass, balking.take("strategy", str), thresholds)
+    def _read_specs(self, node: Node, fields: Fields) -> None:
+        for kind in (kind for family in node.takes for kind in family.kinds()):
+            if issubclass(kind, ClassFeature):
+                for jobclass, table in self._by_class(fields, kind.json_key):
+                    node.set_spec(_spec(kind, table.part(jobclass.name)), jobclass)
+            elif fields.has(kind.json_key):
+                node.set_spec(_spec(kind, fields.part(kind.json_key)))
 
     def _read_switches(self, switch: ClassSwitch, fields: Fields) -> None:
         if fields.has("csMatrix"):
@@ -257,8 +242,17 @@ class _Reader:
                     node.set_routing(jobclass, RoutingStrategy.WRROBIN, target, weights.number(target.name))
 
 
-def _serves(queue: Queue, jobclass: JobClass) -> bool:
-    return not isinstance(queue.service(jobclass), Disabled)
+def node_kinds(family: type[Node] = Node) -> Iterator[type[Node]]:
+    """The kinds of node that the format can hold: those that declare a `node_type`."""
+    for kind in family.__subclasses__():
+        if "node_type" in vars(kind):
+            yield kind
+        yield from node_kinds(kind)
+
+
+def _spec(kind: Any, fields: Fields) -> Any:
+    with fields.located():
+        return kind.from_json(fields)
 
 
 def _refuse_double_switch(switch: ClassSwitch, routing: RoutingMatrix) -> None:
@@ -268,9 +262,3 @@ def _refuse_double_switch(switch: ClassSwitch, routing: RoutingMatrix) -> None:
             "of it, as LINE writes a model that also switches class on a link. Delete the node's "
             f"'classSwitchMatrix' to apply it once, or give the node \"{SWITCHES_AGAIN}\": true to keep both"
         )
-
-
-def _require_reneging(fields: Fields) -> None:
-    kind = fields.take("impatienceType", str, "reneging")
-    if kind.lower() != "reneging":
-        raise UnsupportedError(f"pyline has no impatience of type {kind!r} ({fields.where}); use 'reneging'")

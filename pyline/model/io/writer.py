@@ -15,12 +15,11 @@ from pyline.errors import InputError, UnsupportedError
 from pyline.files import atomic_path
 from pyline.model.classes import ClosedClass, JobClass, SelfLoopingClass
 from pyline.model.constants import RoutingStrategy
+from pyline.model.io.reader import FORMAT, VERSION, node_kinds
+from pyline.model.io.switches import SWITCHES_AGAIN
 from pyline.model.json_laws import law_to_json
-from pyline.model.json_reader import FORMAT, VERSION
-from pyline.model.json_switches import SWITCHES_AGAIN
 from pyline.model.network import Network
-from pyline.model.nodes import ClassSwitch, Delay, Node, Queue, Retrial, Station
-from pyline.model.paths import admits
+from pyline.model.nodes import ClassSwitch, Delay, Node, Queue, Station
 
 Json = dict[str, Any]
 
@@ -48,13 +47,15 @@ def model_to_dict(model: Network) -> Json:
         raise InputError(f"model must be a Network, not {model!r}")
     on_links = {switch.index0: switch for switch in model._link_switches.values()}
     nodes = [node for node in model.nodes if node.index0 not in on_links]
-    content = {
+    content: Json = {
         "type": "Network",
         "name": model.name,
         "nodes": [_node(node) for node in nodes],
         "classes": [_class(jobclass) for jobclass in model.classes],
         "routing": {"type": "matrix", "matrix": _routing_matrix(model, nodes, on_links)},
     }
+    for region in model.regions:
+        content.setdefault(region.json_key, []).append(region.to_json())
     rules = {
         "routingStrategies": _filled({node.name: _strategies(node) for node in nodes}),
         "routingWeights": _filled({node.name: _routing_weights(node) for node in nodes}),
@@ -104,60 +105,35 @@ def _node(node: Node) -> Json:
         fields["classSwitchMatrix"] = _by_class(node, rows, lambda row: _by_class(node, row, float))
         if any(origin == node.index0 for origin, _ in node.model._link_switches):
             fields[SWITCHES_AGAIN] = True
-    return _filled(fields)
+    specs: Json = {}
+    for (kind, jobclass), spec in sorted(node.specs.items(), key=lambda item: item[0][1] or 0):
+        if jobclass is None:
+            specs[kind.json_key] = spec.to_json()
+        else:
+            specs.setdefault(kind.json_key, {})[node.model.classes[jobclass].name] = spec.to_json()
+    return _filled(fields) | specs
 
 
 def _kind(node: Node) -> str:
-    return "ClassSwitch" if isinstance(node, ClassSwitch) else node.node_type.name.capitalize()
+    kind = next((kind for kind in type(node).__mro__ if kind in set(node_kinds())), None)
+    if kind is None:
+        raise UnsupportedError(f"LINE's JSON format cannot hold a {type(node).__name__}, as {node.name!r} is")
+    return kind.__name__
 
 
 def _queue(queue: Queue) -> Json:
-    factors = queue.load_dependence
+    factors, servers = queue.load_dependence, queue.number_of_servers
     limits = {index: limit for index, limit in queue.class_capacities.items() if limit < inf}
     return {
         "scheduling": queue.sched_strategy.name,
-        "servers": _servers(queue),
+        "servers": None if isinstance(queue, Delay) or servers == 1 else _count(servers),
         "buffer": None if queue.capacity == inf else int(queue.capacity),
         "classCap": _by_class(queue, limits, int),
         "schedParams": _by_class(queue, queue.weights, float),
         "loadDependence": None if factors is None else {"type": "loadDependent", "scaling": list(factors)},
-        "patience": _by_class(
-            queue,
-            queue.patiences,
-            lambda law: {"distribution": law_to_json(law), "impatienceType": "reneging"},
-        ),
-        "balking": _by_class(queue, queue.balking_rules, _balking),
-        "retrial": _by_class(queue, queue.retrials, _retrial),
         "initialState": queue.state and list(queue.state),
         "startedJobs": queue.started and list(queue.started),
     }
-
-
-def _servers(queue: Queue) -> Any:
-    schedule = queue.server_schedule
-    if schedule is not None:  # LINE has no schedules: it would skip a new field, but it fails on this one
-        return {
-            "breakpoints": list(schedule.breakpoints),
-            "levels": list(schedule.servers),
-            "cyclic": schedule.cyclic,
-            "endOfShift": schedule.end_of_shift,
-        }
-    return (
-        None if isinstance(queue, Delay) or queue.number_of_servers == 1 else _count(queue.number_of_servers)
-    )
-
-
-def _balking(rules: Any) -> Json:
-    thresholds = [
-        {"minJobs": low, "maxJobs": -1 if high == inf else high, "probability": probability}
-        for low, high, probability in rules
-    ]
-    return {"strategy": "QUEUE_LENGTH", "thresholds": thresholds}
-
-
-def _retrial(retrial: Retrial) -> Json:
-    attempts = -1 if retrial.max_attempts == inf else retrial.max_attempts
-    return {"delay": law_to_json(retrial.delay), "maxAttempts": attempts}
 
 
 def _class(jobclass: JobClass) -> Json:
@@ -179,19 +155,13 @@ def _class(jobclass: JobClass) -> Json:
 
 def _shares(node: Node, jobclass: JobClass) -> dict[int, float]:
     """The share of a class's jobs that goes to each next node; equal shares under JSQ."""
-    index, strategy = jobclass.index0, node.routing(jobclass)
-    given = {target: share for target, share in node.probabilities.get(index, {}).items() if share}
     if isinstance(jobclass, SelfLoopingClass):
         return {node.index0: 1.0} if node is jobclass.reference_station else {}
-    if strategy is RoutingStrategy.PROB:
-        return given
-    if strategy is RoutingStrategy.DISABLED or not admits(node, index):
-        return {}
-    weights = node.routing_weights.get(index) if strategy is RoutingStrategy.WRROBIN else None
-    linked = [target for target in node.links if admits(node.model.nodes[target], index)]
-    weights = weights or dict.fromkeys([*linked, *given], 1)
+    weights = node.successors(jobclass.index0)
+    if node.routing(jobclass) is RoutingStrategy.PROB:
+        return weights
     total = sum(weights.values())
-    return {target: weight / total for target, weight in weights.items() if weight}
+    return {target: weight / total for target, weight in weights.items() if node.admits(jobclass.index0)}
 
 
 def _routing_matrix(model: Network, nodes: list[Node], on_links: Mapping[int, ClassSwitch]) -> Json:

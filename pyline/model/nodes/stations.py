@@ -1,10 +1,10 @@
-"""The nodes of a network. Per-class settings are dictionaries keyed by the class's index from 0."""
+"""The nodes where jobs spend time."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from math import inf
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,132 +12,21 @@ from pyline import checks
 from pyline.checks import Floats
 from pyline.distributions import Disabled, Distribution, as_distribution
 from pyline.errors import InputError, UnsupportedError
+from pyline.model.classes import JobClass
 from pyline.model.constants import (
     BalkingStrategy,
     DropStrategy,
     NodeType,
-    RoutingStrategy,
     SchedStrategy,
     member,
 )
 from pyline.model.disciplines import DISCIPLINES
-from pyline.model.element import Element
+from pyline.model.element import Parts
+from pyline.model.features import Balking, Patience, Retrial, ServerSchedule
+from pyline.model.flows import Route
+from pyline.model.nodes.node import Node
+from pyline.model.specs import NodeSpec, QueueSpec
 from pyline.spelling import assignable_name
-
-if TYPE_CHECKING:
-    from pyline.model.classes import JobClass
-    from pyline.model.network import Network
-
-
-class Retrial(NamedTuple):
-    delay: Distribution
-    max_attempts: float  # infinite if the job never gives up
-
-
-class ServerSchedule(NamedTuple):
-    """`servers[i]` are on duty from `breakpoints[i]` to `breakpoints[i + 1]`."""
-
-    breakpoints: tuple[float, ...]
-    servers: tuple[int, ...]
-    cyclic: bool  # otherwise the last level stays
-    end_of_shift: str
-
-
-class Node(Element):
-    """A place that jobs pass, and its rule for sending them on."""
-
-    node_type: ClassVar[NodeType]
-    links: set[int]  # nodes that every class may go to
-    strategies: dict[int, RoutingStrategy]
-    probabilities: dict[int, dict[int, float]]  # by class, then by next node
-    routing_weights: dict[int, dict[int, int]]
-
-    def __init__(self, model: Network, name: str) -> None:
-        self._set(links=set(), strategies={}, probabilities={}, routing_weights={})
-        super().__init__(model, name, model.nodes)
-
-    def _class(self, jobclass: JobClass) -> int:
-        return self.model.classes.position(jobclass)
-
-    def _label(self, what: str, jobclass: JobClass | None = None) -> str:
-        of_class = "" if jobclass is None else f" of class {self.model.classes[self._class(jobclass)].name!r}"
-        return f"{what}{of_class} at node {self.name!r}"
-
-    def set_routing(self, jobclass: JobClass, strategy: RoutingStrategy, *params: Any) -> None:
-        """Choose how jobs pick among the linked nodes. WRROBIN and PROB take a node and its weight."""
-        strategy = member("strategy", strategy, RoutingStrategy)
-        if strategy > RoutingStrategy.JSQ:
-            raise UnsupportedError(f"pyline has no {strategy.name} routing; JSQ is the nearest")
-        if params:
-            if len(params) != 2 or strategy not in (RoutingStrategy.WRROBIN, RoutingStrategy.PROB):
-                raise InputError("only WRROBIN and PROB routing take parameters: a node and its weight")
-            is_weight = strategy is RoutingStrategy.WRROBIN
-            (self.set_routing_weight if is_weight else self.set_prob_routing)(jobclass, *params)
-        if strategy is not RoutingStrategy.WRROBIN:
-            self._forget_strategy(self._class(jobclass))
-        self.strategies[self._class(jobclass)] = strategy
-
-    def _forget_strategy(self, jobclass: int) -> None:
-        self.strategies.pop(jobclass, None)
-        self.routing_weights.pop(jobclass, None)
-
-    def routing(self, jobclass: JobClass) -> RoutingStrategy:
-        index = self._class(jobclass)
-        default = RoutingStrategy.PROB if index in self.probabilities else RoutingStrategy.RAND
-        return self.strategies.get(index, default)
-
-    def set_routing_weight(self, jobclass: JobClass, destination: Node, weight: int) -> None:
-        weights = self.routing_weights.setdefault(self._class(jobclass), {})
-        weight = checks.count(self._label("the routing weight", jobclass), weight)
-        weights[self.model.nodes.position(destination)] = weight
-
-    def set_prob_routing(self, jobclass: JobClass, destination: Node, prob: float) -> None:
-        prob = checks.probability(self._label("the routing probability", jobclass), prob)
-        index = self._class(jobclass)
-        self.probabilities.setdefault(index, {})[self.model.nodes.position(destination)] = prob
-        self._forget_strategy(index)
-
-    def __index__(self) -> int:
-        return self.index0
-
-
-class Router(Node):
-    """Sends jobs on at once."""
-
-    node_type = NodeType.ROUTER
-
-
-class Sink(Node):
-    """Where open jobs leave."""
-
-    node_type = NodeType.SINK
-
-
-class ClassSwitch(Node):
-    """Turns a job of class r into class s with probability `cs_matrix[r][s]`, and sends it on at once."""
-
-    node_type = NodeType.CLASSSWITCH
-    switches: dict[int, dict[int, float]]  # a class with no entry keeps its class
-
-    def __init__(self, model: Network, name: str, cs_matrix: Any = None) -> None:
-        self.switches = {}
-        super().__init__(model, name)
-        if cs_matrix is not None:
-            self.set_class_switching_matrix(cs_matrix)
-
-    def init_class_switch_matrix(self) -> Floats:
-        return np.zeros((len(self.model.classes),) * 2)
-
-    def set_class_switching_matrix(self, cs_matrix: Any) -> None:
-        matrix = checks.array(self._label("cs_matrix"), cs_matrix, ndim=2, minimum=0)
-        rows = enumerate(matrix.tolist())
-        self.switches = {r: {s: p for s, p in enumerate(row) if p} for r, row in rows if any(row)}
-
-    def class_switching_matrix(self) -> Floats:
-        matrix = np.eye(len(self.model.classes))
-        for before, row in self.switches.items():
-            matrix[before] = [row.get(after, 0.0) for after in range(len(matrix))]
-        return matrix
 
 
 class Station(Node):
@@ -149,17 +38,13 @@ class Station(Node):
     laws: dict[int, Distribution]  # of service, or of the time between a Source's arrivals
     class_capacities: dict[int, float]
     weights: dict[int, float]
-    patiences: dict[int, Distribution]
-    balking_rules: dict[int, tuple[tuple[int, float, float], ...]]
-    retrials: dict[int, Retrial]
     capacity: float = inf
     load_dependence: tuple[float, ...] | None = None
-    server_schedule: ServerSchedule | None = None
     state: list[int] | None = None
     started: list[int] | None = None  # how many of the jobs in `state` are admitted first
 
-    def __init__(self, model: Network, name: str) -> None:
-        self._set(laws={}, class_capacities={}, weights={}, patiences={}, balking_rules={}, retrials={})
+    def __init__(self, model: Parts, name: str) -> None:
+        self._set(laws={}, class_capacities={}, weights={})
         super().__init__(model, name)
         self.station_index0 = len(model.stations)
         model.stations.append(self)
@@ -178,6 +63,14 @@ class Station(Node):
 
     def _law(self, jobclass: JobClass) -> Distribution:
         return self.laws.get(self._class(jobclass), Disabled())
+
+    def admits(self, jobclass: int) -> bool:
+        return jobclass in self.laws and not isinstance(self.laws[jobclass], Disabled)
+
+    def route(self, jobclass: int) -> Route | None:
+        if not self.admits(jobclass):
+            raise InputError(f"jobs arrive {self._where(jobclass)}, but no service is set for them")
+        return super().route(jobclass)
 
     def set_state(self, state: Any) -> None:
         """Set the jobs of each class here: where runs start, and what the `prob` getters ask about.
@@ -204,7 +97,7 @@ class Station(Node):
 class Source(Station):
     """Where open jobs come from."""
 
-    node_type = NodeType.SOURCE
+    node_type, is_plain = NodeType.SOURCE, True
     sched_strategy = SchedStrategy.EXT
     number_of_servers = 1
 
@@ -226,16 +119,22 @@ class Source(Station):
 class Queue(Station):
     """Servers and a waiting room. Capacities and queue lengths count the jobs in service too."""
 
-    node_type = NodeType.QUEUE
+    node_type, is_plain = NodeType.QUEUE, True
+    takes = (NodeSpec, QueueSpec)
 
-    def __init__(self, model: Network, name: str, sched_strategy: SchedStrategy = SchedStrategy.FCFS) -> None:
-        self._servers: float = 1  # under any strategy but INF
+    _servers: float
+
+    def __init__(self, model: Parts, name: str, sched_strategy: SchedStrategy = SchedStrategy.FCFS) -> None:
+        self._set(_servers=1, specs={})  # the servers count under any strategy but INF
         self.set_sched_strategy(sched_strategy)
         super().__init__(model, name)
 
     @property
     def number_of_servers(self) -> float:  # type: ignore[override]
-        return inf if self.sched_strategy is SchedStrategy.INF else self._servers
+        if self.sched_strategy is SchedStrategy.INF:
+            return inf
+        schedule = self.specs.get((ServerSchedule, None))
+        return schedule.most_servers if schedule else self._servers
 
     def set_sched_strategy(self, strategy: SchedStrategy) -> None:
         strategy = member("sched_strategy", strategy, SchedStrategy)
@@ -243,7 +142,7 @@ class Queue(Station):
             raise UnsupportedError(f"pyline has no {strategy.name} scheduling for a Queue")
         self._set(sched_strategy=strategy)
         if strategy is SchedStrategy.INF:
-            self._set(server_schedule=None)
+            self.specs.pop((ServerSchedule, None), None)
 
     def set_service(self, jobclass: JobClass, distribution: Any, weight: float | None = None) -> None:
         """Set a class's service law, and its weight under DPS or GPS."""
@@ -266,7 +165,8 @@ class Queue(Station):
         """Set how many servers work, in place of any schedule. Under INF there is always one for each job."""
         servers = checks.count_or_inf(self._label("the number of servers"), value, 1)
         if servers < inf or self.sched_strategy is not SchedStrategy.INF:
-            self._set(_servers=servers, server_schedule=None)
+            self._set(_servers=servers)
+            self.specs.pop((ServerSchedule, None), None)
 
     def set_server_schedule(
         self, breakpoints: Any, servers: Any, cyclic: bool = False, end_of_shift: str = "preemptive"
@@ -276,14 +176,7 @@ class Queue(Station):
         Unless the schedule is `cyclic`, the last level stays. A server that goes off duty while busy
         hands its job back ("preemptive") or finishes it ("exhaustive").
         """
-        label = self._label("the server schedule")
-        times = checks.array(f"breakpoints of {label}", breakpoints, ndim=1)
-        levels = tuple(checks.count(f"servers of {label}", level) for level in np.ravel(servers).tolist())
-        if not levels or len(times) != len(levels) + 1 or times[0] != 0 or (np.diff(times) <= 0).any():
-            raise InputError(f"{label} needs breakpoints that rise from 0, one more than it has levels")
-        rule = checks.choice("end_of_shift", end_of_shift, ("preemptive", "exhaustive"))
-        schedule = ServerSchedule(tuple(times.tolist()), levels, bool(cyclic), rule)
-        self._set(server_schedule=schedule, _servers=max(*levels, 1))
+        self._make_spec(None, ServerSchedule, breakpoints, servers, cyclic, end_of_shift)
 
     def set_capacity(self, capacity: float) -> None:
         """Limit the jobs present. An open job that finds no room is lost; a closed one stays upstream."""
@@ -316,40 +209,22 @@ class Queue(Station):
 
     def set_patience(self, jobclass: JobClass, distribution: Any) -> None:
         """Let a waiting job leave the network once it has waited for a time of this law."""
-        self.patiences[self._class(jobclass)] = as_distribution(
-            self._label("patience", jobclass), distribution
-        )
+        self._make_spec(jobclass, Patience, distribution)
 
     def patience(self, jobclass: JobClass) -> Distribution | None:
-        return self.patiences.get(self._class(jobclass))
+        spec = self.specs.get((Patience, self._class(jobclass)))
+        return spec and spec.law
 
     def set_balking(self, jobclass: JobClass, strategy: BalkingStrategy, thresholds: Iterable[Any]) -> None:
         """Lose an arrival with chance p if it sees low to high jobs, by the first such (low, high, p)."""
-        strategy = member("strategy", strategy, BalkingStrategy)
-        if strategy is not BalkingStrategy.QUEUE_LENGTH:
-            raise UnsupportedError(f"pyline has no {strategy.name} balking; use QUEUE_LENGTH")
-        label = self._label("balking", jobclass)
-        rules = []
-        for rule in thresholds:
-            if np.shape(rule) != (3,):
-                raise InputError(f"{label} needs thresholds (low, high, probability), not {rule!r}")
-            low = checks.count(f"low of {label}", rule[0])
-            high = checks.count_or_inf(f"high of {label}", rule[1], low)
-            rules.append((low, high, checks.probability(f"the probability of {label}", rule[2])))
-        self.balking_rules[self._class(jobclass)] = tuple(rules)
-        if not rules:
-            del self.balking_rules[self._class(jobclass)]
+        self._make_spec(jobclass, Balking, tuple(thresholds), strategy)
 
     def set_retrial(self, jobclass: JobClass, delay_distribution: Any, max_attempts: int = -1) -> None:
         """Send a job that finds every server busy to an orbit, from which it tries again after each delay.
 
         With `max_attempts` of -1 it never gives up. The queue length and the capacity include the orbit.
         """
-        delay = as_distribution(self._label("the retrial delay", jobclass), delay_distribution)
-        attempts = inf if max_attempts == -1 else checks.count_or_inf("max_attempts", max_attempts)
-        self.retrials[self._class(jobclass)] = Retrial(delay, attempts)
-        if isinstance(delay, Disabled):
-            del self.retrials[self._class(jobclass)]
+        self._make_spec(jobclass, Retrial, delay_distribution, max_attempts)
 
     def set_orbit(
         self, jobclass: JobClass, retrial_distribution: Any, policy: Any = None, max_orbit: int | None = -1
@@ -369,7 +244,7 @@ class Delay(Queue):
 
     node_type = NodeType.DELAY
 
-    def __init__(self, model: Network, name: str) -> None:
+    def __init__(self, model: Parts, name: str) -> None:
         super().__init__(model, name, SchedStrategy.INF)
 
     def set_sched_strategy(self, strategy: SchedStrategy) -> None:

@@ -1,0 +1,1 @@
+"""From the editable network to the frozen struct."""

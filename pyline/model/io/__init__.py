@@ -1,0 +1,1 @@
+"""Models in LINE's JSON format."""
