@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pyline.checks import Floats
+from pyline.engines.jobs.records import ABANDONED, BLOCKED, JOINED, SERVED
+from pyline.engines.jobs.trace import Replay
 from pyline.lazy import pd
-from pyline.sim.jobs.records import ABANDONED, BLOCKED, JOINED, SERVED
-from pyline.sim.jobs.trace import Replay
 
 _OUTCOMES = {SERVED: "served", ABANDONED: "abandoned", BLOCKED: "blocked", JOINED: "stranded"}
 

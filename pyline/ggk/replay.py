@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike
 
 from pyline import checks
 from pyline.checks import Floats, Ints
+from pyline.engines.jobs import layout
+from pyline.engines.jobs.layout import Shifts
+from pyline.engines.jobs.records import ORDERED
+from pyline.engines.jobs.trace import Classes, replay
+from pyline.engines.output.replications import generator, seeds
 from pyline.errors import InputError, UnsupportedError
 from pyline.ggk.paths import JobPath
 from pyline.ggk.ticks import Clock
 from pyline.model.constants import SchedStrategy, member
 from pyline.model.disciplines import DISCIPLINES, Discipline, Preemption
-from pyline.sim.jobs import layout
-from pyline.sim.jobs.layout import Shifts
-from pyline.sim.jobs.records import ORDERED
-from pyline.sim.jobs.trace import Classes, replay
-from pyline.sim.replications import generator, seeds
 
 
 def simulate(

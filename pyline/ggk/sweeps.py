@@ -15,6 +15,9 @@ import numpy as np
 from pyline import checks
 from pyline.checks import Floats
 from pyline.distributions import NHPP, Distribution, Exp, as_distribution
+from pyline.engines.jobs import layout
+from pyline.engines.output.replications import generator, run_all, seeds
+from pyline.engines.output.tails import Tails, deciding_moment, waits_for_long_jobs
 from pyline.errors import InputError, LimitError, UnstableError
 from pyline.files import atomic_path
 from pyline.ggk.replay import simulate, trace_discipline
@@ -22,9 +25,6 @@ from pyline.lazy import figure, pd
 from pyline.model.constants import SchedStrategy
 from pyline.model.disciplines import DISCIPLINES
 from pyline.numerics.statistics import SETTLED_PRECISION, SeriesSums, half_width, proportional_width
-from pyline.sim.jobs import layout
-from pyline.sim.replications import generator, run_all, seeds
-from pyline.sim.tails import Tails, deciding_moment, waits_for_long_jobs
 
 MAX_JOBS = 20_000_000  # in one replication, which takes about 100 bytes a job
 MARGIN = 0.1  # this many more jobs come before those measured, and again after them

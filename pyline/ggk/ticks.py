@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyline.checks import Floats
-from pyline.sim.jobs.trace import Replay
+from pyline.engines.jobs.trace import Replay
 
 _ROUNDING = 2.0**-49  # about ten units in the last place
 _MAX_TICKS = 0.1 / _ROUNDING  # beyond this, any time would pass for a whole number

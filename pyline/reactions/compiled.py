@@ -4,9 +4,9 @@ import difflib
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from pyline.engines.populations import tables
 from pyline.errors import InputError, LimitError
 from pyline.reactions.expressions import Expression
-from pyline.sim.populations import tables
 
 
 class ExplosionError(LimitError):

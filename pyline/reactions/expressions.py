@@ -5,10 +5,10 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple, NoReturn
 
+from pyline.engines.populations import programs
+from pyline.engines.populations.programs import LOAD, MULTIPLY, POWER, STACKED
+from pyline.engines.populations.tables import UNIT, Instruction
 from pyline.errors import InputError, LimitError
-from pyline.sim.populations import programs
-from pyline.sim.populations.programs import LOAD, MULTIPLY, POWER, STACKED
-from pyline.sim.populations.tables import UNIT, Instruction
 
 MAX_CHARACTERS = 100_000
 MAX_NESTING = 50

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from pyline.checks import Floats
+from pyline.engines.populations.flows import net_flows
+from pyline.engines.populations.tables import UNIT
 from pyline.errors import ToleranceError
 from pyline.lazy import figure, integrate, pd, sparse
 from pyline.numerics.ode import MAX_DENSE_UNKNOWNS, solve_ode
 from pyline.reactions.compiled import Compiled, ExplosionError, unknown_name
 from pyline.reactions.plots import plot_curves
-from pyline.sim.populations.flows import net_flows
-from pyline.sim.populations.tables import UNIT
 
 _RTOL = 1e-10
 _DEPTH = 1e-15  # amounts keep their relative accuracy down to this share of the smallest initial one

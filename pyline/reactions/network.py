@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from pyline import checks
 from pyline.checks import Floats
+from pyline.engines.output.replications import replication_count, seeds
+from pyline.engines.populations.run import METHODS, Experiment
 from pyline.errors import InputError, LimitError
 from pyline.reactions import expressions, mean_field, stochastic
 from pyline.reactions.arguments import observed_span, rising_times
 from pyline.reactions.compiled import Compiled, Reaction, compile_network, unknown_name
 from pyline.reactions.expressions import Expression
-from pyline.sim.populations.run import METHODS, Experiment
-from pyline.sim.replications import replication_count, seeds
 
 GRID_POINTS = 101
 GROWTH_LIMIT = 1e8  # beyond the initial total: about a second of simulation

@@ -12,16 +12,16 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
+from pyline.engines.output.replications import in_worker, run_all
+from pyline.engines.populations.effects import programmed_rate, propensity, simple_propensity
+from pyline.engines.populations.run import Experiment, Halted, Outcome
+from pyline.engines.runs import Pacer
 from pyline.errors import InputError
 from pyline.lazy import figure, pd
 from pyline.numerics.statistics import half_width
 from pyline.progress import Progress
 from pyline.reactions.compiled import Compiled, ExplosionError
 from pyline.reactions.plots import plot_curves
-from pyline.sim.populations.effects import programmed_rate, propensity, simple_propensity
-from pyline.sim.populations.run import Experiment, Halted, Outcome
-from pyline.sim.replications import in_worker, run_all
-from pyline.sim.runs import Pacer
 
 _BATCHES = 128  # replications go to the workers in at most this many
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
+from pyline.engines.output.replications import replication_count
 from pyline.errors import InputError
 from pyline.lazy import pd
 from pyline.numerics.statistics import half_width
 from pyline.reference import populations, queues
 from pyline.reference.cases import Row
-from pyline.sim.replications import replication_count
 
 CASES = {case.name: case for case in (*queues.CLASSIC, *populations.CASES, *queues.FURTHER)}
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from pyline.checks import Floats, Ints
 from pyline.distributions import Distribution, Exp
+from pyline.engines.jobs.network import JobRun
+from pyline.engines.markov.lowering import lower
+from pyline.engines.markov.nrm import NrmRun
+from pyline.engines.output.replications import generator, run_all, seeds
+from pyline.engines.runs import COMPLETIONS, JOB_TIME, WORK, Pacer, StartRun
 from pyline.errors import InputError
 from pyline.model import Network, OpenClass, Queue, SchedStrategy, Sink, Source
 from pyline.reference.cases import Settings
-from pyline.sim.jobs.network import JobRun
-from pyline.sim.markov.lowering import lower
-from pyline.sim.markov.nrm import NrmRun
-from pyline.sim.replications import generator, run_all, seeds
-from pyline.sim.runs import COMPLETIONS, JOB_TIME, WORK, Pacer, StartRun
 
 NRM, JOBS = "SSA, NRM", "LDES, job by job"
 

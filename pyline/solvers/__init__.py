@@ -1,12 +1,12 @@
 """The solvers. Each declares what it supports and returns the same results."""
 
+from pyline.solvers.analytic.mva import MVA, NC
 from pyline.solvers.auto import AUTO
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC
-from pyline.solvers.fld import FLD
+from pyline.solvers.fluid.fld import FLD
 from pyline.solvers.jmt import JMT
 from pyline.solvers.ldes import LDES, LDESOptions
-from pyline.solvers.mva import MVA, NC
 from pyline.solvers.options import SolverOptions
 from pyline.solvers.ssa import SSA
 from pyline.solvers.tables import IndexedTable, tget

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pyline.checks import Floats
+from pyline.engines.markov.chain import MAX_STATES
 from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct
-from pyline.sim.markov.chain import MAX_STATES
 from pyline.solvers import choice, response_times
+from pyline.solvers.analytic.mva import MVA, NC
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC
-from pyline.solvers.mva import MVA, NC
 from pyline.solvers.response_times import GIVING_UP, simulator
 from pyline.solvers.results import Averages, Curves
 from pyline.solvers.ssa import SSA

@@ -31,7 +31,10 @@ from pyline.solvers.percentiles import listed_percentiles
 from pyline.solvers.results import Averages, Curves, Transients, listed_curves, nested_curves
 
 java = LazyModule("pyline.java")
-job_engine, markov_engine = LazyModule("pyline.sim.jobs.network"), LazyModule("pyline.sim.markov.lowering")
+job_engine, markov_engine = (
+    LazyModule("pyline.engines.jobs.network"),
+    LazyModule("pyline.engines.markov.lowering"),
+)
 
 MAX_TIME_POINTS = 100_000
 

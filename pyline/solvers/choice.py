@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 
-from pyline.sim.markov.truncation import likely_states
+from pyline.engines.markov.truncation import likely_states
 from pyline.solvers import response_times
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC, TOLERANCE

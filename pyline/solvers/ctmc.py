@@ -10,16 +10,16 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats, Ints
+from pyline.engines.markov import lowering, tables, truncation
+from pyline.engines.markov.chain import MAX_STATES, Chain, TooManyStates
+from pyline.engines.markov.nrm import NrmRun
+from pyline.engines.runs import JOB_TIME
 from pyline.errors import InputError, LimitError, UnstableError
 from pyline.lazy import sparse
 from pyline.model import NetworkStruct, Station
 from pyline.model.stability import unstable_queues
 from pyline.numerics.cdf_table import Table
 from pyline.numerics.markov import long_run, transient
-from pyline.sim.markov import lowering, tables, truncation
-from pyline.sim.markov.chain import MAX_STATES, Chain, TooManyStates
-from pyline.sim.markov.nrm import NrmRun
-from pyline.sim.runs import JOB_TIME
 from pyline.solvers import response_times
 from pyline.solvers.base import Solver
 from pyline.solvers.response_times.tagged import check_taggable, tagged_curve

@@ -4,9 +4,9 @@ from functools import partial
 from typing import Any
 
 from pyline import checks
+from pyline.engines.jobs.network import JobRun, objection
 from pyline.errors import InputError
 from pyline.model import NetworkStruct
-from pyline.sim.jobs.network import JobRun, objection
 from pyline.solvers.options import SolverOptions
 from pyline.solvers.simulation import AtLeast, Engine, Simulator
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats, Ints
+from pyline.engines.output import observe
+from pyline.engines.output.replications import seeds
+from pyline.engines.runs import ARRIVAL, StartRun
 from pyline.errors import LimitError
 from pyline.model import NetworkStruct
-from pyline.sim import observe
-from pyline.sim.replications import seeds
-from pyline.sim.runs import ARRIVAL, StartRun
 from pyline.solvers.options import SolverOptions
 
 MAX_PATH_CELLS = 250_000_000  # events x stations x classes

@@ -12,18 +12,18 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats
+from pyline.engines.output import observe
+from pyline.engines.output.estimates import LEAST_FATES, Batches, Estimate
+from pyline.engines.output.outlook import Outlook
+from pyline.engines.output.replications import run_all, seeds
+from pyline.engines.output.start import near_steady_state
+from pyline.engines.output.steady import LEAST_WARMUP, SteadyRun
+from pyline.engines.runs import COMPLETIONS, JOB_TIME, StartRun
 from pyline.errors import InputError, LimitError, ToleranceError
 from pyline.model import NetworkStruct, Station
 from pyline.model.features import ServerSchedule
 from pyline.model.struct import Feature
 from pyline.numerics.statistics import SETTLED_PRECISION, half_width
-from pyline.sim import observe
-from pyline.sim.estimates import LEAST_FATES, Batches, Estimate
-from pyline.sim.outlook import Outlook
-from pyline.sim.replications import run_all, seeds
-from pyline.sim.runs import COMPLETIONS, JOB_TIME, StartRun
-from pyline.sim.start import near_steady_state
-from pyline.sim.steady import LEAST_WARMUP, SteadyRun
 from pyline.solvers.base import Solver
 from pyline.solvers.results import Averages, Curves, nested_curves
 from pyline.solvers.samples import SamplePath, sample_path

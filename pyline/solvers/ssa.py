@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, ClassVar
 
+from pyline.engines.markov import lowering
+from pyline.engines.markov.nrm import NrmRun
 from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct
-from pyline.sim.markov import lowering
-from pyline.sim.markov.nrm import NrmRun
 from pyline.solvers.base import job_engine
 from pyline.solvers.simulation import Engine, Simulator
 

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from pyline.checks import Floats
-from pyline.sim.replications import checkpoint
+from pyline.engines.output.replications import checkpoint
 from pyline.staffing.regimes import Cohort
 from pyline.staffing.timetable import Timetable
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pyline.checks import Floats, Ints
+from pyline.engines.output.replications import checkpoint
 from pyline.errors import LimitError, ToleranceError, UnstableError
-from pyline.sim.replications import checkpoint
 from pyline.staffing import overtime
 from pyline.staffing.backlog import Backlog
 from pyline.staffing.deadlines import gauss_rules

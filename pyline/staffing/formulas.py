@@ -11,8 +11,8 @@ import numpy as np
 from pyline.api import qsys
 from pyline.checks import Floats, Ints
 from pyline.distributions import NHPP
+from pyline.engines.output.replications import checkpoint
 from pyline.errors import InputError, UnsupportedError
-from pyline.sim.replications import checkpoint
 from pyline.staffing import steady
 from pyline.staffing.stretches import Stretch
 from pyline.staffing.study import Study

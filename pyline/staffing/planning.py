@@ -14,10 +14,10 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Ints
+from pyline.engines.output.replications import run_all
 from pyline.errors import InputError, LimitError, LineError, UnstableError, UnsupportedError
 from pyline.lazy import pd
 from pyline.progress import Progress
-from pyline.sim.replications import run_all
 from pyline.staffing import evaluation, units
 from pyline.staffing.demand import Demand
 from pyline.staffing.formulas import FORMULA_METHODS, check_applies, first_guess, staff_by_formula

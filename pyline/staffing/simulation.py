@@ -11,10 +11,10 @@ import numpy as np
 
 from pyline import ggk
 from pyline.checks import Floats, Ints
+from pyline.engines.output.replications import generator, run_all, seeds
 from pyline.errors import LimitError, ToleranceError
 from pyline.ggk.paths import JobPath
 from pyline.numerics.statistics import ratio_of_means
-from pyline.sim.replications import generator, run_all, seeds
 from pyline.staffing.chain import EMPTY, Chain, distance
 from pyline.staffing.laws import Law
 from pyline.staffing.search import pays_to_lower

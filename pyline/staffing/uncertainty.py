@@ -16,9 +16,9 @@ import numpy as np
 
 from pyline import checks
 from pyline.checks import Floats, Ints
+from pyline.engines.output.replications import run_all
 from pyline.errors import InputError, UnstableError
 from pyline.lazy import pd, special
-from pyline.sim.replications import run_all
 from pyline.staffing import evaluation, stamps, units
 from pyline.staffing.demand import Demand
 from pyline.staffing.plans import lay_over

@@ -26,7 +26,7 @@ from pyline import (
 )
 from pyline.errors import InputError, UnsupportedError
 from pyline.model.stability import unstable_queues
-from tests.markov.models import dispatcher, open_queue, repair_shop
+from tests.engines.markov.models import dispatcher, open_queue, repair_shop
 
 
 def test_the_star_import_is_light_and_changes_no_global_state():

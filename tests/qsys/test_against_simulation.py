@@ -6,8 +6,8 @@ import pytest
 from conformance.qsys.matrix_inputs import ERLANG, bursty
 from pyline import LDES, MAP, SSA, Det, Erlang, Exp, Gamma, HyperExp, Uniform
 from pyline.api import qsys
-from tests.jobs.models import assert_covers
-from tests.markov.models import open_queue
+from tests.engines.jobs.models import assert_covers
+from tests.engines.markov.models import open_queue
 
 SPREAD = HyperExp(0.2, 0.4, 1.6)
 RATES, SPEEDS = [0.3, 0.7], [1.0, 2.0]

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pyline.engines.populations.effects import programmed_rate, simple_propensity
 from pyline.errors import InputError, LimitError, LineError
 from pyline.reactions import ReactionNetwork
-from pyline.sim.populations.effects import programmed_rate, simple_propensity
 
 VALUES = {"A": 3.0, "lambda": 7.0, "µ": 0.5, "k_1": -2.0}
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, stats
 
+from pyline.engines.populations import draws, run, thinning
+from pyline.engines.runs import Pacer
 from pyline.errors import InputError, LimitError
 from pyline.reactions import ExplosionError, ReactionNetwork
-from pyline.sim.populations import draws, run, thinning
-from pyline.sim.runs import Pacer
 
 every_method = pytest.mark.parametrize("method", ["auto", "direct", "nrm"])
 BINDING = [(0.01, "AB", "C"), (1.0, "C", "AB"), (0.002, "AA", "D"), (0.5, "D", "AA")]

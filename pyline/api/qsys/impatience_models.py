@@ -59,7 +59,7 @@ class RenegingInfo:
 
 
 def checked_struct(sn: Any) -> Struct:
-    if not hasattr(sn, "retrial"):
+    if not hasattr(sn, "specs"):
         raise InputError(f"sn must be the result of model.get_struct(), not {type(sn).__name__}")
     return sn
 

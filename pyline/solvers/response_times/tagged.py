@@ -7,14 +7,14 @@ from math import inf
 import numpy as np
 
 from pyline.distributions import Markovian
+from pyline.engines.markov.truncation import Solved
+from pyline.engines.runs import COMPLETIONS
 from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct
 from pyline.model.disciplines import DISCIPLINES, Order, Sharing
 from pyline.model.features import Balking, Patience, Retrial
 from pyline.numerics.absorption import absorption_table
 from pyline.numerics.cdf_table import Table
-from pyline.sim.markov.truncation import Solved
-from pyline.sim.runs import COMPLETIONS
 from pyline.solvers.response_times.transforms import may_be_blocked
 
 

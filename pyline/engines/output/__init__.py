@@ -1,0 +1,1 @@
+"""From the runs of either engine to estimates: warm-up, intervals, replications and paths."""
