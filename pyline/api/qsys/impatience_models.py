@@ -137,7 +137,7 @@ def detect_reneging_topology(sn: Struct) -> tuple[bool, RenegingInfo]:
 
 def has_reneging_patience(sn: Struct) -> bool:
     """Tell whether jobs give up waiting anywhere in the model. See `solver_mam_retrial` for an example."""
-    return bool(checked_struct(sn).patience)
+    return bool(checked_struct(sn).specs(Patience))
 
 
 def _option(options: Any, key: str) -> Any:
