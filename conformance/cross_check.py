@@ -65,7 +65,7 @@ class Case:
         if name in ("SSA", "LDES"):
             options = {"samples": self.samples, "seed": self.seed, "confint": CONFIDENCE, **options}
         elif name != "CTMC":
-            options["samples"] = self.samples
+            options |= {"samples": self.samples, "precision": 0.1}
         solver = getattr(pyline, name)(self.model, method, **self.options, **options)
         if name == "CTMC":
             solver.most_states = 30_000

@@ -52,7 +52,9 @@ class AUTO(Solver):
                 return formulas
         if method == "exact":
             return self._ask(_solved)
-        return choice.solved_chain(self, choice.QUICK_STATES) or choice.chain_or_simulation(self)
+        return choice.solved_chain(self, choice.QUICK_STATES) or choice.chain_or_simulation(
+            self, self.options.samples
+        )
 
     def _ask(self, ask: Callable[[Solver], Answer]) -> Answer:
         """Ask the chain if it is small enough, and else the simulator, as far as the method allows."""

@@ -13,7 +13,7 @@ from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC, TOLERANCE
 from pyline.solvers.response_times import GIVING_UP, simulator
 from pyline.solvers.results import Curves
-from pyline.solvers.simulation import SAMPLE_BUDGET
+from pyline.solvers.simulation import SAMPLE_BUDGET, AtLeast
 
 QUICK_STATES = 15_000  # a tenth of a second, which is about as short as a simulation gets
 _PILOT_SAMPLES = 200_000
@@ -44,16 +44,15 @@ def solved_chain(solver: Solver, most_states: int) -> CTMC | None:
     return None
 
 
-def chain_or_simulation(solver: Solver, least_states: int = 0) -> Solver:
+def chain_or_simulation(solver: Solver, samples: int | None, least_states: int = 0) -> Solver:
     """Solve the chain if it costs little more than the simulation would, as a short pilot run foretells.
 
     The caller has tried QUICK_STATES. Up to `least_states`, the chain is taken at any rate.
     """
-    simulation = simulator(solver)
+    simulation = simulator(solver, samples=samples)
     if limited_chain(solver, MOST_STATES) is None:
         return simulation
-    samples = solver.options.samples
-    if samples is None:
+    if samples is None or isinstance(samples, AtLeast):
         pilot = simulator(solver, samples=_PILOT_SAMPLES, replications=None).result.details["precision"]
         samples = _PILOT_SAMPLES * (pilot / solver.options.precision) ** 2
     most_states = max(_states_worth(samples), least_states)

@@ -101,8 +101,19 @@ def test_a_network_near_product_form_is_approximated():
 
 
 def test_a_network_that_no_simulation_settles_is_approximated_and_says_so():
-    result = MVA(tandem(0.99999, [Det(1), Exp(1)]), samples=1e5).result
+    result = MVA(tandem(0.99999, [Det(1), Exp(1)])).result
     assert result.method == "qna" and "error is unknown" in result.note
+
+
+def test_a_few_samples_do_not_spoil_the_default():
+    model = tandem(0.8, [Det(1), H2])
+    assert MVA(model, samples=1000).result.details["precision"] <= 0.02
+
+
+def test_an_unsettled_simulation_that_refutes_the_approximation_stands(monkeypatch):
+    monkeypatch.setattr("pyline.solvers.simulation.SAMPLE_BUDGET", 200_000)
+    result = MVA(cycle([400, 3], [[Det(1), 0.3], [1, Det(0.2)]], "FCFSPRPRIO")).result
+    assert result.method == "sim" and "not settled" in result.note
 
 
 def test_auto_simulates_where_the_chain_would_take_far_longer():

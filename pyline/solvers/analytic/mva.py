@@ -32,11 +32,12 @@ from pyline.solvers.analytic.rules import (
     check_combinations,
     check_finite_means,
 )
-from pyline.solvers.analytic.trust import is_trusted
+from pyline.solvers.analytic.trust import STATED_ERROR, is_trusted
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC
 from pyline.solvers.response_times import GIVING_UP
 from pyline.solvers.results import Averages, Curves
+from pyline.solvers.simulation import AtLeast
 
 EXACT_SECONDS = 1.0  # the estimated time up to which the default method is exact
 _WORTHWHILE_STATES = 50_000  # a chain of this size, a third of a second, is preferred to any simulation
@@ -185,10 +186,18 @@ class MVA(Solver):
             return _renamed(chain.result, "ctmc", problem)
         if estimate and is_trusted(self.sn, estimate.averages):
             return estimate.averages
-        solver = choice.chain_or_simulation(self, _WORTHWHILE_STATES)
+        # LINE's scripts pass a few thousand samples to every solver, which must not cost MVA its accuracy.
+        samples = self.options.samples and AtLeast(checks.count("samples", self.options.samples, 1))
+        solver = choice.chain_or_simulation(self, samples, _WORTHWHILE_STATES)
         if solver.result.exact:
             return _renamed(solver.result, "ctmc", problem)
-        if estimate and np.isinf(solver.result.half_widths["Tput"][self.sn.visits > 0]).all():  # type: ignore[index]
+        # Throughputs settle long before queue lengths do, so even an unsettled run can refute an estimate.
+        is_unsettled = np.isinf(solver.result.half_widths["Tput"][self.sn.visits > 0]).all()  # type: ignore[index]
+        if (
+            is_unsettled
+            and estimate
+            and np.allclose(estimate.averages.tput, solver.result.tput, STATED_ERROR, 0)
+        ):
             estimate.averages.note += "; no simulation of it settles, so the error is unknown"
             return estimate.averages
         return _renamed(_balanced(self.sn, solver.result, estimate), "sim", problem)
