@@ -111,8 +111,8 @@ class _Builder:
     def _link(self) -> None:
         sn = self.sn
         leaves_as = {
-            place: np.bincount([after for _, after in route.targets], route.probabilities, sn.nclasses)
-            for place, route in sn.routes.items()
+            pair: np.bincount([after for _, after in route.targets], route.probabilities, sn.nclasses)
+            for pair, route in sn.routes.items()
         }
         for node, kind in enumerate(sn.nodetype):
             if kind is NodeType.CLASSSWITCH:
@@ -121,10 +121,10 @@ class _Builder:
                 ]
                 self.nodes[node].setClassSwitchingMatrix(self.lang.ClassSwitchMatrix(self.java.matrix(rows)))
         routing = self.network.initRoutingMatrix()
-        for place, route in sn.routes.items():
+        for pair, route in sn.routes.items():
             for (target, after), share in zip(route.targets, route.probabilities, strict=True):
-                jobclass, probability = self.classes[after], share / leaves_as[place][after]
-                routing.set(jobclass, jobclass, self.nodes[place[0]], self.nodes[target], probability)
+                jobclass, probability = self.classes[after], share / leaves_as[pair][after]
+                routing.set(jobclass, jobclass, self.nodes[pair[0]], self.nodes[target], probability)
         self.network.link(routing)
         self._set_strategies()
 

@@ -31,7 +31,7 @@ class Linked(Parts):
         A link that switches class gets a ClassSwitch node.
         """
         flows: dict[tuple[int, int], dict[tuple[int, int], float]] = defaultdict(dict)
-        for classes, links in as_routing_matrix(self, routing_matrix).cells.items():
+        for classes, links in as_routing_matrix(self, routing_matrix).blocks.items():
             for pair, probability in links.entries.items():
                 if probability:
                     flows[pair][classes] = probability

@@ -81,10 +81,10 @@ class RoutingMatrix(Spelled):
     """
 
     model: Parts
-    cells: dict[tuple[int, int], Links]
+    blocks: dict[tuple[int, int], Links]
 
     def __init__(self, network: Parts) -> None:
-        self.model, self.cells = network, {}
+        self.model, self.blocks = network, {}
 
     def _key(self, classes: Any) -> tuple[int, int]:
         before, after = classes if isinstance(classes, tuple) else (classes, classes)
@@ -94,12 +94,12 @@ class RoutingMatrix(Spelled):
         if not isinstance(classes, tuple):
             return _Row(self, classes)
         key = self._key(classes)
-        if key not in self.cells:
-            self.cells[key] = Links(self.model)
-        return self.cells[key]
+        if key not in self.blocks:
+            self.blocks[key] = Links(self.model)
+        return self.blocks[key]
 
     def __setitem__(self, classes: Any, matrix: Any) -> None:
-        self.cells[self._key(classes)] = Links(self.model, matrix)
+        self.blocks[self._key(classes)] = Links(self.model, matrix)
 
     def set(self, *args: Any) -> None:
         """Set one link as `(r, s, from, to, p)`, `(r, from, to, p)` or, for all classes, `(from, to, p)`.
@@ -157,16 +157,16 @@ def as_routing_matrix(model: Parts, routing: Any) -> RoutingMatrix:
     matrix = RoutingMatrix(model)
     depth = _depth(routing)
     if isinstance(routing, dict):
-        cells = list(routing.items())
+        blocks = list(routing.items())
     elif depth == 4:
-        cells = [((r, s), cell) for r, row in enumerate(routing) for s, cell in enumerate(row)]
+        blocks = [((r, s), block) for r, row in enumerate(routing) for s, block in enumerate(row)]
     elif depth == 3:
-        cells = list(enumerate(routing))
+        blocks = list(enumerate(routing))
     else:
         links = Links(model, routing)
-        cells = [(jobclass, links) for jobclass in model.classes]
-    for classes, cell in cells:
-        matrix[classes] = cell
+        blocks = [(jobclass, links) for jobclass in model.classes]
+    for classes, block in blocks:
+        matrix[classes] = block
     return matrix
 
 

@@ -16,13 +16,7 @@ from pyline import checks
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError, UnsupportedError
 from pyline.lazy import LazyModule
-from pyline.model import (
-    JobClass,
-    Network,
-    NetworkStruct,
-    SchedStrategy,
-    Station,
-)
+from pyline.model import JobClass, Network, NetworkStruct, SchedStrategy, Station
 from pyline.model.struct import Need
 from pyline.numerics import cdf_table
 from pyline.solvers.analysis import Analysis
@@ -31,10 +25,8 @@ from pyline.solvers.percentiles import listed_percentiles
 from pyline.solvers.results import Averages, Curves, Transients, listed_curves, nested_curves
 
 java = LazyModule("pyline.java")
-job_engine, markov_engine = (
-    LazyModule("pyline.engines.jobs.network"),
-    LazyModule("pyline.engines.markov.lowering"),
-)
+job_engine = LazyModule("pyline.engines.jobs.network")
+markov_engine = LazyModule("pyline.engines.markov.lowering")
 
 MAX_TIME_POINTS = 100_000
 
@@ -118,11 +110,9 @@ class Solver(Analysis, MeanGetters):
 
     def _check(self, sn: NetworkStruct) -> None:
         if problem := self._objection(sn):
-            engines = {"LDES": job_engine.objection(sn), "SSA": markov_engine.objection(sn)}
-            able = next(
-                (f"; {name} can, and AUTO picks a solver" for name in engines if not engines[name]), ""
-            )
-            raise UnsupportedError(f"{self.name} cannot handle {problem}{able}")
+            able = "LDES" if not job_engine.objection(sn) else None if markov_engine.objection(sn) else "SSA"
+            advice = f"; {able} can, and AUTO picks a solver" if able else ""
+            raise UnsupportedError(f"{self.name} cannot handle {problem}{advice}")
 
     def _analyse(self) -> Averages:
         in_java = checks.choice("lang", self.options.lang, ("python", "java")) == "java"

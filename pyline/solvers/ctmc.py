@@ -13,7 +13,7 @@ from pyline.checks import Floats, Ints
 from pyline.engines.markov import lowering, tables, truncation
 from pyline.engines.markov.chain import MAX_STATES, Chain, TooManyStates
 from pyline.engines.markov.nrm import NrmRun
-from pyline.engines.runs import JOB_TIME
+from pyline.engines.runs import JOB_TIME, StartRun
 from pyline.errors import InputError, LimitError, UnstableError
 from pyline.lazy import sparse
 from pyline.model import NetworkStruct, Station
@@ -21,17 +21,16 @@ from pyline.model.stability import unstable_queues
 from pyline.numerics.cdf_table import Table
 from pyline.numerics.markov import long_run, transient
 from pyline.solvers import response_times
-from pyline.solvers.base import Solver
 from pyline.solvers.response_times.tagged import check_taggable, tagged_curve
 from pyline.solvers.results import Averages, Curves
-from pyline.solvers.samples import SamplePath, sample_path
+from pyline.solvers.samples import PathSolver
 from pyline.solvers.simulation import by_station, station_measures
 
 TOLERANCE = 1e-9
 _WORK_PER_STATE = 10_000  # multiplications that a response-time curve may take, for each of `most_states`
 
 
-class CTMC(Solver):
+class CTMC(PathSolver):
     """Solve the Markov chain that SSA's Next Reaction Method simulates, for up to 2 million states.
 
     Open queues are cut where the estimated relative error falls below `tol` (1e-9). With `cutoff`, the
@@ -195,13 +194,6 @@ class CTMC(Solver):
             if origin != target and rate:
                 print(f"{states[origin].tolist()} -> {states[target].tolist()} : {rate:g}")
 
-    def sample_sys_aggr(self, num_events: int | None = None) -> SamplePath:
-        """One path of the chain from the initial state, without any cutoff."""
-        self._python_only("sample paths")
-        return sample_path(self.sn, partial(NrmRun, lowering.lower(self.sn)), self.options, num_events)
-
-    def sample_aggr(self, node: Station, num_events: int | None = None) -> SamplePath:
-        """The same path, with the state of one station."""
-        return self.sample_sys_aggr(num_events).at(self._station(node))
-
-    sample_sys, sample = sample_sys_aggr, sample_aggr
+    def _start_run(self) -> StartRun:
+        """Paths have no cutoff."""
+        return partial(NrmRun, lowering.lower(self.sn))

@@ -14,7 +14,8 @@ from pyline.engines.output import observe
 from pyline.engines.output.replications import seeds
 from pyline.engines.runs import ARRIVAL, StartRun
 from pyline.errors import LimitError
-from pyline.model import NetworkStruct
+from pyline.model import NetworkStruct, Station
+from pyline.solvers.base import Solver
 from pyline.solvers.options import SolverOptions
 
 MAX_PATH_CELLS = 250_000_000  # events x stations x classes
@@ -54,7 +55,27 @@ class SamplePath:
         return getattr(self, "state" if name == "states" else name)
 
 
-def sample_path(sn: NetworkStruct, start: StartRun, options: SolverOptions, events: int | None) -> SamplePath:
+class PathSolver(Solver):
+    """A solver that also gives sample paths."""
+
+    def _start_run(self) -> StartRun:
+        raise self._lacks("sample paths", "CTMC or a simulator")
+
+    def sample_sys_aggr(self, num_events: int | None = None) -> SamplePath:
+        """One path from the initial state, with the jobs per class at every station."""
+        self._python_only("sample paths")
+        return _sample_path(self.sn, self._start_run(), self.options, num_events)
+
+    def sample_aggr(self, node: Station, num_events: int | None = None) -> SamplePath:
+        """The same path, with the state of one station."""
+        return self.sample_sys_aggr(num_events).at(self._station(node))
+
+    sample_sys, sample = sample_sys_aggr, sample_aggr
+
+
+def _sample_path(
+    sn: NetworkStruct, start: StartRun, options: SolverOptions, events: int | None
+) -> SamplePath:
     """Simulate until there are `events` states, the initial one included, or nothing more can happen."""
     count = checks.count("num_events", (options.samples or 10_000) if events is None else events, 1)
     if count * sn.nstations * sn.nclasses > MAX_PATH_CELLS:

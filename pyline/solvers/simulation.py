@@ -20,13 +20,12 @@ from pyline.engines.output.start import near_steady_state
 from pyline.engines.output.steady import LEAST_WARMUP, SteadyRun
 from pyline.engines.runs import COMPLETIONS, JOB_TIME, StartRun
 from pyline.errors import InputError, LimitError, ToleranceError
-from pyline.model import NetworkStruct, Station
+from pyline.model import NetworkStruct
 from pyline.model.features import ServerSchedule
 from pyline.model.struct import Feature
 from pyline.numerics.statistics import SETTLED_PRECISION, half_width
-from pyline.solvers.base import Solver
 from pyline.solvers.results import Averages, Curves, nested_curves
-from pyline.solvers.samples import SamplePath, sample_path
+from pyline.solvers.samples import PathSolver
 from pyline.solvers.tables import IndexedTable
 
 MAX_SAMPLES = 10**12  # beyond this the clock, a double, would blur the gaps between events
@@ -82,7 +81,7 @@ def station_measures(sn: NetworkStruct, by_pair: Floats) -> Floats:
     return table
 
 
-class Simulator(Solver):
+class Simulator(PathSolver):
     """A solver whose means come with confidence intervals."""
 
     time_points = 51
@@ -205,7 +204,7 @@ class Simulator(Solver):
         for feature in (Feature.TIME_VARYING_ARRIVALS, ServerSchedule):
             if feature in self.sn.features and self._timespan()[0] > 0:
                 raise InputError(f"with {self.sn.features[feature]}, a simulation's timespan must start at 0")
-        task = partial(observe.transient, self._engine().starter(self.sn), times)
+        task = partial(observe.transient, self._start_run(), times)
         paths = np.array(self._run_all(task, self._streams(REPLICATIONS)))
         self._cache["transient half-widths"] = station_measures(
             self.sn, half_width(paths, self.options.confint)
@@ -281,16 +280,8 @@ class Simulator(Solver):
         observation = observe.Observation(self._engine(follows_jobs=True).starter(self.sn), 0, samples)
         return nested_curves(self._served_curves(observation, streams), self.sn.classcap.shape)
 
-    def sample_sys_aggr(self, num_events: int | None = None) -> SamplePath:
-        """One path from the initial state, with the jobs per class at every station."""
-        self._python_only("sample paths")
-        return sample_path(self.sn, self._engine().starter(self.sn), self.options, num_events)
-
-    def sample_aggr(self, node: Station, num_events: int | None = None) -> SamplePath:
-        """The same path, with the state of one station."""
-        return self.sample_sys_aggr(num_events).at(self._station(node))
-
-    sample_sys, sample = sample_sys_aggr, sample_aggr
+    def _start_run(self) -> StartRun:
+        return self._engine().starter(self.sn)
 
 
 def _verdict(study: _Study) -> list[str]:

@@ -218,13 +218,13 @@ class _Reader:
         routing = self.fields.part("routing")
         with routing.located():
             checks.choice("type", routing.take("type", str, "matrix"), ["matrix"])
-        matrix, cells = self.model.init_routing_matrix(), routing.part("matrix")
-        for key in cells:
+        matrix, blocks = self.model.init_routing_matrix(), routing.part("matrix")
+        for key in blocks:
             names = str(key).split(",")
             if len(names) != 2:
-                raise InputError(f"the keys of {cells.where} must be like 'FromClass,ToClass', not {key!r}")
-            before, after = (self._class(name.strip(), cells) for name in names)
-            for origin, rows in self._by_node(cells, key):
+                raise InputError(f"the keys of {blocks.where} must be like 'FromClass,ToClass', not {key!r}")
+            before, after = (self._class(name.strip(), blocks) for name in names)
+            for origin, rows in self._by_node(blocks, key):
                 for target, row in self._by_node(rows, origin.name):
                     probability = row.number(target.name)
                     if not (isinstance(origin, Sink) and isinstance(target, Source)):  # LINE's closing link

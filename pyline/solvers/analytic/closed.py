@@ -87,13 +87,11 @@ def solve_separate_cycles(sn: NetworkStruct) -> tuple[Floats, Floats]:
             f"MVA cannot handle {sn.features[Feature.REDUCIBLE_ROUTING]} and queue; CTMC can"
         )
     tput, means = open_flows(sn), np.where(sn.is_source[:, None], 0, sn.means)
-    for group in flows.recurrent_groups(
-        [place for place in sn.routes if sn.njobs[place[1]] < inf], sn.routes
-    ):
+    for group in flows.recurrent_groups([pair for pair in sn.routes if sn.njobs[pair[1]] < inf], sn.routes):
         jobclass = group[0][1]
         reference = sn.station_to_node[sn.refstat[jobclass]]
-        at_reference = sum(sn.nodevisits[place] for place in group if place[0] == reference)
-        share = at_reference or max(sn.nodevisits[place] for place in group)
+        at_reference = sum(sn.nodevisits[pair] for pair in group if pair[0] == reference)
+        share = at_reference or max(sn.nodevisits[pair] for pair in group)
         pairs = tuple(
             np.array([(sn.node_to_station[node], r) for node, r in group if sn.node_to_station[node] >= 0]).T
         )

@@ -87,9 +87,9 @@ class _Stream:
     dealt: float = 0.0  # jobs that round robin sends
 
 
-def _is_dealt(sn: NetworkStruct, place: tuple[int, int]) -> bool:
-    """Whether the first choice on the way from a place is made by round robin."""
-    route = sn.routes.get(place)
+def _is_dealt(sn: NetworkStruct, pair: tuple[int, int]) -> bool:
+    """Whether the first choice on the way from a pair is made by round robin."""
+    route = sn.routes.get(pair)
     if route is None or route.strategy is not RoutingStrategy.PROB:
         return route is not None
     first, *others = route.targets

@@ -16,24 +16,24 @@ _MAX_DOUBLINGS = 60
 
 
 class Noise(NamedTuple):
-    """Jobs leave the origins (pairs of station and class with a law), and stay at the places among them."""
+    """Jobs leave the origins, which are all pairs with a law, and stay at `pairs`, which omit Sources."""
 
     origins: Ints  # [origins, 2] station and class
-    places: Ints  # [places, 2]
-    neighbours: Ints  # [pairs, 2] of places at one station
-    routing: Floats  # [places, origins]
-    steps: Floats  # [places, origins] the mean change that one departure makes
-    drift_by_work: Floats  # [places, places]
-    same_closed_chain: Floats  # [places, places] one over the population that both share
-    excess: Floats  # [origins, places] a law's SCV less 1, which counts as far as jobs queue at the place
+    pairs: Ints  # [pairs, 2]
+    neighbours: Ints  # [n, 2] indices of two pairs at one station
+    routing: Floats  # [pairs, origins]
+    steps: Floats  # [pairs, origins] the mean change that one departure makes
+    drift_by_work: Floats  # [pairs, pairs]
+    same_closed_chain: Floats  # [pairs, pairs] one over the population that both share
+    excess: Floats  # [origins, pairs] a law's SCV less 1, which counts as far as jobs queue at the pair
 
 
-def noise_of(sn: NetworkStruct, is_place: np.ndarray, in_turn: list[int]) -> Noise:
+def noise_of(sn: NetworkStruct, holds_jobs: np.ndarray, in_turn: list[int]) -> Noise:
     """The variability of service matters only at the stations `in_turn`, where jobs wait for one another."""
-    station, jobclass = is_place.nonzero()
-    places = list(zip(station.tolist(), jobclass.tolist(), strict=True))
-    routing = np.array([[sn.station_routes[pair].get(place, 0.0) for place in places] for pair in sn.laws])
-    leaving = np.array([[float(pair == place) for place in places] for pair in sn.laws])
+    station, jobclass = holds_jobs.nonzero()
+    pairs = list(zip(station.tolist(), jobclass.tolist(), strict=True))
+    routing = np.array([[sn.station_routes[origin].get(pair, 0.0) for pair in pairs] for origin in sn.laws])
+    leaving = np.array([[float(origin == pair) for pair in pairs] for origin in sn.laws])
     steps, chain, excess = routing - leaving, sn.chain_of[jobclass], np.zeros(routing.shape)
     for row, ((i, _), law) in enumerate(sn.laws.items()):
         if sn.is_source[i] or i in in_turn:  # felt at the queues after a Source, or at the station itself
@@ -41,8 +41,8 @@ def noise_of(sn: NetworkStruct, is_place: np.ndarray, in_turn: list[int]) -> Noi
             excess[row] = felt * (min(long_run_scv(law), LARGEST_PASSED_SCV) - 1)
     neighbours = np.array((station[:, None] == station).nonzero()).T.copy()
     shared = (chain[:, None] == chain) / np.maximum(sn.chain_jobs[chain], 1)
-    drift_by_work = steps.T.dot(leaving) / sn.means[is_place]
-    indices = np.array(list(sn.laws)), np.array(places), neighbours
+    drift_by_work = steps.T.dot(leaving) / sn.means[holds_jobs]
+    indices = np.array(list(sn.laws)), np.array(pairs), neighbours
     return Noise(*indices, routing.T.copy(), steps.T.copy(), drift_by_work, shared, excess)
 
 
@@ -50,19 +50,19 @@ def noise_of(sn: NetworkStruct, is_place: np.ndarray, in_turn: list[int]) -> Noi
 def drift_and_spread(
     noise: Noise, jobs: Floats, tput: Floats, slowdown: Floats, response: Floats, queueing: Floats
 ) -> tuple[Floats, Floats]:
-    """Return the linear drift among the places, and the covariance per unit time of their random changes.
+    """Return the linear drift among the pairs, and the covariance per unit time of their random changes.
 
     `response` is what one more job adds to a station's speed, and `queueing` the chance to wait there.
     """
-    size, work, flow = len(noise.places), np.zeros(len(jobs)), np.zeros(len(noise.origins))
+    size, work, flow = len(noise.pairs), np.zeros(len(jobs)), np.zeros(len(noise.origins))
     waits, rates, slopes = np.zeros(size), np.zeros((size, 1)), np.zeros((size, size))
     for origin, (i, r) in enumerate(noise.origins):
         flow[origin] = tput[i, r]
-    for a, (i, r) in enumerate(noise.places):
+    for a, (i, r) in enumerate(noise.pairs):
         work[i] += jobs[i, r] / slowdown[i, r]
         waits[a], rates[a, 0], slopes[a, a] = queueing[i], tput[i, r], 1 / slowdown[i, r]
     for a, b in noise.neighbours:
-        (i, r), s = noise.places[a], noise.places[b, 1]
+        (i, r), s = noise.pairs[a], noise.pairs[b, 1]
         slopes[a, b] += jobs[i, r] / slowdown[i, r] / work[i] * (response[i] - 1 / slowdown[i, s])
     timing = np.dot(noise.steps * (flow * (1 + np.dot(noise.excess, waits))), noise.steps.T)
     spread = timing - np.dot(noise.routing * flow, noise.routing.T)

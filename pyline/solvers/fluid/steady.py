@@ -168,9 +168,9 @@ def _moments(jobs: Floats, covariance: Floats, most: float) -> tuple[float, floa
 @jitable
 def _by_station(closure: _Closure, jobs: Floats, covariance: Floats) -> Floats:
     """Return the [M, K, K] covariances within each station, narrowed to what its population allows."""
-    found, places = np.zeros((len(jobs), jobs.shape[1], jobs.shape[1])), closure.noise.places
+    found, pairs = np.zeros((len(jobs), jobs.shape[1], jobs.shape[1])), closure.noise.pairs
     for a, b in closure.noise.neighbours:
-        found[places[a, 0], places[a, 1], places[b, 1]] = covariance[a, b]
+        found[pairs[a, 0], pairs[a, 1], pairs[b, 1]] = covariance[a, b]
     for q, i in enumerate(closure.queues):
         narrowing = min(_moments(jobs[i], found[i], closure.most[q])[1] / max(found[i].sum(), 1e-100), 1.0)
         for r, s in np.ndindex(found[i].shape):

@@ -22,6 +22,7 @@ from pyline.errors import ToleranceError
 from pyline.model import NetworkStruct
 from pyline.model.disciplines import BY_MEAN, DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.features import Balking, Patience, Retrial, ServerSchedule
+from pyline.model.flows import Pair
 from pyline.numerics.cdf_table import Table, steps, tabulate
 from pyline.numerics.laplace import invert
 from pyline.solvers.analytic.product_form import (
@@ -35,7 +36,6 @@ from pyline.solvers.analytic.product_form import (
 )
 from pyline.solvers.analytic.rules import takes_turns
 
-Pair = tuple[int, int]
 Transform = Callable[[Any], Any]
 
 _MOST_PHASES = 30  # of a law whose transform takes a linear solve at each point
