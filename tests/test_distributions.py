@@ -123,7 +123,7 @@ def test_trace_files(tmp_path):
         (lambda: d.PH([1, 0], [[-1, 1], [1, -1]]), "never ends"),
         (lambda: d.APH([1, 0], [[-2, 1], [1, -2]]), "lead back"),
         (lambda: d.MAP([[-1]], [[2]]), "sum to zero"),
-        (lambda: d.MAP(-np.eye(2), np.eye(2)), "separate groups"),
+        (lambda: d.MAP(-np.eye(2), np.eye(2)), "closed classes"),
         (lambda: d.Cox2.fit_mean_and_scv(1, 0.2), "5 phases"),
         (lambda: d.APH.fit(1, 1, -3), "skew"),
         (lambda: d.NHPP([0, 2, 1], [1, 1]), "rise"),

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.errors import InputError, UnsupportedError
+from pyline.errors import UnsupportedError
 from pyline.lazy import integrate
 from pyline.spelling import Spelled
 
@@ -23,31 +23,15 @@ def _frozen(value: Value) -> Value:
     """Make an array, or the arrays in a tuple, read-only."""
     for part in value if isinstance(value, tuple) else (value,):
         if isinstance(part, np.ndarray):
-            part.flags.writeable = False
+            part.setflags(write=False)
+        elif isinstance(part, tuple):
+            _frozen(part)
     return value
 
 
 def frozen_property(compute: Callable[[Any], Value]) -> cached_property[Value]:
     """A cached property whose arrays are read-only, since every user of the law sees the same ones."""
     return cached_property(wraps(compute)(lambda law: _frozen(compute(law))))
-
-
-def frozen_array(name: str, values: Any, ndim: int, minimum: float = -inf) -> Floats:
-    """Return a checked, read-only copy. A row or a column counts as a vector."""
-    result = checks.array(name, values, minimum=minimum)
-    if ndim == 1 and result.size == max(result.shape, default=1):
-        result = result.ravel()
-    result = checks.array(name, result, ndim=ndim)
-    if result.size == 0:
-        raise InputError(f"{name} must not be empty")
-    return _frozen(result)
-
-
-def probability_vector(name: str, values: Any) -> Floats:
-    result = frozen_array(name, values, 1, minimum=0)
-    if abs(result.sum() - 1) > 1e-8:
-        raise InputError(f"{name} must sum to 1, not {result.sum():.10g}")
-    return result
 
 
 class Distribution(Spelled):
@@ -61,7 +45,8 @@ class Distribution(Spelled):
     _lowest: ClassVar[float] = 0.0
 
     def _set(self, **values: Any) -> None:
-        self.__dict__.update({name: _frozen(value) for name, value in values.items()})
+        self.__dict__.update(values)
+        _frozen(tuple(values.values()))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._set(**state)  # copying and pickling make arrays writeable

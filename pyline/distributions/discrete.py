@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.distributions.base import Distribution, frozen_array, frozen_property
+from pyline.distributions.base import Distribution, frozen_property
 from pyline.distributions.phase_type import APH, PH, Coxian, Exp
 from pyline.errors import InputError
 
@@ -84,11 +84,10 @@ class DiscreteSampler(FiniteLaw):
     _fields = ("p", "x")
 
     def __init__(self, p: ArrayLike, x: ArrayLike | None = None) -> None:
-        weights = frozen_array("p", p, 1, minimum=0)
+        weights = checks.vector("p", p)
         checks.positive("the sum of p", float(weights.sum()))
-        values = frozen_array("x", np.arange(1, weights.size + 1) if x is None else x, 1)
-        if values.size != weights.size:
-            raise InputError(f"p has {weights.size} entries but x has {values.size}")
+        values = checks.vector("x", np.arange(1, weights.size + 1) if x is None else x, checks.finite)
+        checks.same_length("p and x", weights, values)
         self._set(p=weights, x=values, _table=_tabulate(values, weights))
 
 
@@ -137,7 +136,7 @@ class Replayer(FiniteLaw):
 
     def __init__(self, trace: ArrayLike | str | os.PathLike[str], loop: bool = True) -> None:
         durations = _read_trace(trace) if isinstance(trace, (str, os.PathLike)) else trace
-        self._set(trace=frozen_array("trace", durations, 1, minimum=0), loop=bool(loop))
+        self._set(trace=checks.vector("trace", durations), loop=bool(loop))
 
     @frozen_property
     def _table(self) -> tuple[Floats, Floats]:

@@ -11,36 +11,30 @@ from numpy.typing import ArrayLike
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.distributions.base import Distribution, frozen_array, frozen_property
+from pyline.distributions.base import Distribution, frozen_property
 from pyline.errors import InputError
 from pyline.lazy import linalg
+from pyline.numerics.dense import eliminate, row_sums
 
-_ROW_SUM_TOLERANCE = 1e-8  # relative to the rate of leaving the phase
+ROUNDING = 1e-14  # relative to the rate of leaving a phase
 _BATCH_CELLS = 2**20  # matrix entries held at once when a function is evaluated at many points
 
 
-def reachability(rates: Floats) -> Any:
-    """Return which states lead to which, in any number of steps."""
-    reach = (rates > 0) | np.eye(len(rates), dtype=bool)
-    for _ in range(len(rates).bit_length()):
-        reach = reach @ reach.astype(float) > 0
-    return reach
-
-
-def subgenerator(name: str, values: ArrayLike) -> Floats:
-    """Check the rates among phases that are all left for good, sooner or later."""
-    matrix = frozen_array(name, values, 2)
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"{name} must be square, but its shape is {matrix.shape}")
+def subgenerator(name: str, values: ArrayLike) -> tuple[Floats, Floats]:
+    """Check the signs of the rates among phases. Returns them, and the rate of leaving each phase."""
+    matrix = checks.square(name, values, checks.finite)
     leaving = -matrix.diagonal()
-    if (leaving <= 0).any() or (matrix + np.diag(leaving) < 0).any():
+    if leaving[leaving.argmin()] < 0 or np.count_nonzero(matrix < 0) > np.count_nonzero(leaving):
         raise InputError(f"{name} must be negative on its diagonal, and zero or more elsewhere")
-    finishing = -matrix.sum(axis=1) / leaving
-    if finishing.min() < -_ROW_SUM_TOLERANCE:
-        raise InputError(f"row {finishing.argmin()} of {name} must sum to zero or less")
-    if not reachability(matrix)[:, finishing > 1e-14].any(axis=1).all():
-        raise InputError(f"{name} has phases from which the interval never ends")
-    return matrix
+    return matrix, leaving
+
+
+def balance(matrix: Floats, leaving: Floats, excess: Floats, what: str) -> None:
+    """Take a small `excess` in the sums of the rows off the diagonal. `what` names a row and its rule."""
+    for row in (np.abs(excess) > ROUNDING * leaving).nonzero()[0]:
+        if abs(excess[row]) > checks.TOLERANCE * leaving[row]:
+            raise InputError(f"row {row} of {what}")
+        matrix[row, row] -= excess[row]
 
 
 class Markovian(Distribution):
@@ -55,7 +49,7 @@ class Markovian(Distribution):
 
     @frozen_property
     def D1(self) -> Floats:
-        return np.outer(self.exit_rates, self.alpha)
+        return self.exit_rates[:, None] * self.alpha
 
     @frozen_property
     def alpha(self) -> Floats:
@@ -65,7 +59,7 @@ class Markovian(Distribution):
     def exit_rates(self) -> Floats:
         """The rate at which an interval ends, by phase."""
         rates = -self.D0.sum(axis=1)
-        return np.where(rates > 1e-14 * self.mu, rates, 0.0)
+        return np.where(rates > ROUNDING * self.mu, rates, 0.0)
 
     @cached_property
     def number_of_phases(self) -> int:
@@ -99,6 +93,11 @@ class Markovian(Distribution):
         """The mean time that one interval spends in each phase."""
         return np.linalg.solve(-self.D0.T, self.alpha).astype(float)
 
+    @frozen_property
+    def time_left(self) -> Floats:
+        """The mean time from each phase to the end of the interval."""
+        return np.linalg.solve(-self.D0, np.ones(self.number_of_phases)).astype(float)
+
     def _moment(self, k: int) -> float:
         weights = self.alpha
         for order in range(1, k + 1):
@@ -113,8 +112,7 @@ class Markovian(Distribution):
         generator = np.zeros((self.number_of_phases + 1,) * 2)
         generator[:-1, :-1], generator[:-1, -1] = self.D0, self.exit_rates
         # Far beyond the slowest decay nothing changes, and the matrix exponential would overflow.
-        horizon = 2000 * np.linalg.solve(-self.D0, np.ones(self.number_of_phases)).max()
-        batches = self._batches(np.minimum(x, horizon))
+        batches = self._batches(np.minimum(x, 2000 * self.time_left.max()))
         return np.vstack([start @ linalg.expm(t[:, None, None] * generator)[:, :-1] for t in batches]).clip(0)
 
     def _cdf(self, x: Floats) -> Any:
@@ -153,22 +151,35 @@ class Markovian(Distribution):
 class MAP(Markovian):
     """A Markovian arrival process. Its moments and functions are those of a stationary interval.
 
+    `pi` is the law of the phase at a random time.
+
     >>> MAP([[-2, 1], [1, -4]], [[1, 0], [0, 3]]).rate
     2.0
     """
 
     _fields: ClassVar[tuple[str, ...]] = ("D0", "D1")
+    pi: Floats
 
     def __init__(self, D0: ArrayLike, D1: ArrayLike) -> None:
-        hidden, events = subgenerator("D0", D0), frozen_array("D1", D1, 2, minimum=0)
-        if events.shape != hidden.shape:
-            raise InputError(f"D1 must have the shape of D0, {hidden.shape}, not {events.shape}")
-        imbalance = np.abs((hidden + events).sum(axis=1) / hidden.diagonal())
-        if imbalance.max() > _ROW_SUM_TOLERANCE:
-            raise InputError(f"row {imbalance.argmax()} of D0 + D1 must sum to zero")
-        if not reachability(hidden + events).all(axis=0).any():
-            raise InputError("D0 + D1 falls into separate groups of phases, so it has no single steady state")
-        self._set(D0=hidden, D1=events, exit_rates=events.sum(axis=1))
+        self._set_matrices("D0", D0, {"D1": D1})
+        if not self.pi.dot(self.exit_rates):
+            raise InputError("D0 has phases from which the interval never ends")
+
+    def _set_matrices(self, name: str, D0: ArrayLike, marked: dict[str, Any]) -> None:
+        """Check D0, and the named matrices whose sum is D1."""
+        hidden, leaving = subgenerator(name, D0)
+        blocks = tuple(map(checks.square, marked, marked.values()))
+        for label, block in zip(marked, blocks, strict=True):
+            if block.shape != hidden.shape:
+                raise InputError(f"{label} must have the shape of {name}, {hidden.shape}, not {block.shape}")
+        events, total = sum(blocks[1:], blocks[0]), " + ".join([name, *marked])
+        generator = hidden + events
+        balance(hidden, leaving, row_sums(generator), f"{total} must sum to zero")
+        try:
+            pi = eliminate(generator)
+        except InputError as error:
+            raise InputError(f"{total}: {error}") from None
+        self._set(D0=hidden, D1=events, marked=blocks, exit_rates=row_sums(events), pi=pi)
 
     @classmethod
     def rand(cls, n: int = 2, seed: int | None = None) -> MAP:
@@ -195,31 +206,22 @@ class MAP(Markovian):
         weights[~self.D1.any(axis=0)] = 0
         return weights / weights.sum()
 
-    @frozen_property
-    def pi(self) -> Floats:
-        """The law of the phase at a random time."""
-        return self.time_in_phase / self.mean
-
     @cached_property
     def is_renewal(self) -> bool:
         return bool(np.allclose(self.D1, np.outer(self.exit_rates, self.alpha), rtol=1e-12, atol=0))
-
-    @frozen_property
-    def _time_left(self) -> Floats:
-        return np.linalg.solve(-self.D0, np.ones(self.number_of_phases)).astype(float)
 
     def acf(self, lags: ArrayLike = 1) -> Floats:
         """Return the correlation of intervals that lie `lags` apart."""
         steps = [checks.count("lags", lag, 1) for lag in np.ravel(lags)]
         power = np.linalg.matrix_power
-        joint = [self.time_in_phase @ power(self._next_phase, lag) @ self._time_left for lag in steps]
+        joint = [self.time_in_phase @ power(self._next_phase, lag) @ self.time_left for lag in steps]
         return (np.array(joint) - self.mean**2) / self.var
 
     @cached_property
     def idc(self) -> float:
         """The index of dispersion: variance over mean of the count in a long period."""
         deviation = self._next_phase - self.alpha
-        summed = np.linalg.solve(np.eye(self.number_of_phases) - deviation, deviation @ self._time_left)
+        summed = np.linalg.solve(np.eye(self.number_of_phases) - deviation, deviation @ self.time_left)
         return float(self.scv + 2 * self.time_in_phase @ summed / self.mean**2)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Any:
@@ -234,6 +236,37 @@ class MAP(Markovian):
                 finished, phase = divmod(bisect(thresholds[phase], rng.random()), phases)
             durations[index] = elapsed
         return durations
+
+
+class MarkedMAP(MAP):
+    """A MAP whose D1 is the sum of `marked`, which tells classes or batch sizes apart. Its rate may be 0.
+
+    The matrices come with the names by which errors are to call them.
+    """
+
+    marked: tuple[Floats, ...]
+
+    def __init__(self, name: str, D0: ArrayLike, marked: dict[str, Any]) -> None:
+        self._set_matrices(name, D0, marked)
+        self._set(rate=float(self.pi.dot(self.exit_rates)))
+
+    @property
+    def rates(self) -> Floats:
+        """The rate of each mark."""
+        return row_sums(np.array(self.marked)).dot(self.pi)
+
+    def with_poisson(self, rate: float) -> MarkedMAP:
+        """Return the superposition with a Poisson process, whose events get a mark of their own."""
+        both, added = MarkedMAP.__new__(MarkedMAP), rate * np.eye(len(self.D0))
+        both._set(D0=self.D0 - added, D1=self.D1 + added, marked=(*self.marked, added))
+        both._set(exit_rates=self.exit_rates + rate, rate=self.rate + rate, pi=self.pi)
+        return both
+
+    def bias(self, events: Floats | None = None) -> Floats:
+        """How much likelier each phase is at an arrival (or at one of `events`) than at a random time."""
+        rates = self.exit_rates if events is None else row_sums(events)
+        total = self.pi.dot(rates)
+        return rates / total if total else np.ones(len(rates))
 
 
 class MMPP2(MAP):

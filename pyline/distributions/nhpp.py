@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pyline import checks
 from pyline.checks import Floats
-from pyline.distributions.base import Distribution, frozen_array
+from pyline.distributions.base import Distribution
 from pyline.errors import InputError
 
 
@@ -32,8 +32,8 @@ class NHPP(Distribution):
 
     def __init__(self, breakpoints: ArrayLike, rates: ArrayLike, cyclic: bool = True) -> None:
         edges, levels = (
-            frozen_array("breakpoints", breakpoints, 1),
-            frozen_array("rates", rates, 1, minimum=0),
+            checks.vector("breakpoints", breakpoints, checks.finite),
+            checks.vector("rates", rates),
         )
         if edges.size != levels.size + 1:
             raise InputError(f"{levels.size} rates need {levels.size + 1} breakpoints, not {edges.size}")

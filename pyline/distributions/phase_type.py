@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyline import checks
-from pyline.checks import Floats
-from pyline.distributions.base import frozen_array, frozen_property, probability_vector
+from pyline.checks import Floats, Values
+from pyline.distributions.base import frozen_property
 from pyline.distributions.continuous import GammaFunctions, Immediate
-from pyline.distributions.markovian import Markovian, reachability, subgenerator
+from pyline.distributions.markovian import ROUNDING, Markovian, balance, subgenerator
 from pyline.errors import InputError, LimitError
+from pyline.lazy import sparse
+from pyline.numerics.dense import ones, row_sums, solve
 
 MAX_MATRIX_PHASES = 5000
 MAX_THREE_MOMENT_PHASES = 200
@@ -29,6 +31,18 @@ def _check_phases(phases: int) -> int:
     if phases > MAX_MATRIX_PHASES:
         raise LimitError(f"{phases} phases are past the limit of {MAX_MATRIX_PHASES}; use Det or Gamma")
     return phases
+
+
+def rare_branch(scv: float) -> float:
+    """The chance of the slow branch in the hyperexponential law whose two branches share the mean equally."""
+    return 1 / ((scv + 1) * (1 + math.sqrt((scv - 1) / (scv + 1))))
+
+
+def shorter_erlang(phases: Values, scv: Values) -> Values:
+    """The chance of one phase fewer in the mixture of two Erlang laws with this SCV (Tijms 2003)."""
+    square = phases * (1 + scv - phases * scv)
+    chance = (phases * scv - (square * (square > 0)) ** 0.5) / (1 + scv)
+    return chance * (chance > 0)
 
 
 def _series(rates: Floats, going_on: Any = 1.0) -> Floats:
@@ -133,9 +147,9 @@ class HyperExp(Markovian):
         if rate2 is not None:
             p = checks.probability("p", p_or_probs)
             p_or_probs, rate1_or_rates = [p, 1 - p], [rate1_or_rates, rate2]
-        probs, rates = probability_vector("probs", p_or_probs), _positive_rates(rate1_or_rates)
-        if probs.size != rates.size:
-            raise InputError(f"HyperExp has {probs.size} probabilities but {rates.size} rates")
+        probs = checks.probabilities("probs", p_or_probs)
+        rates = checks.vector("rates", rate1_or_rates, checks.positive)
+        checks.same_length("probs and rates", probs, rates)
         self._set(probs=probs, rates=rates, alpha=probs, means=1 / rates)
 
     @classmethod
@@ -150,8 +164,7 @@ class HyperExp(Markovian):
     def fit_mean_and_scv(cls, mean: float, scv: float, p: float = 0.99) -> HyperExp:
         """Match two moments with first branch probability `p`, divided by 10 until the SCV is in reach."""
         mean, spread = checks.positive("mean", mean), (_hyper_scv(scv) - 1) / 2
-        if checks.probability("p", p) in (0, 1):
-            raise InputError(f"p must lie strictly between 0 and 1, not {p}")
+        p = checks.open_probability("p", p)
         while True:
             first, second = math.sqrt(spread * (1 - p) / p), math.sqrt(spread * p / (1 - p))
             if first < 1 - 1e-9:
@@ -165,8 +178,7 @@ class HyperExp(Markovian):
     @classmethod
     def fit_mean_and_scv_balanced(cls, mean: float, scv: float) -> HyperExp:
         """Match two moments with branches that contribute equally to the mean."""
-        mean, scv = checks.positive("mean", mean), _hyper_scv(scv)
-        p = 1 / ((scv + 1) * (1 + math.sqrt((scv - 1) / (scv + 1))))
+        mean, p = checks.positive("mean", mean), rare_branch(_hyper_scv(scv))
         return cls(p, 2 * p / mean, 2 * (1 - p) / mean)
 
     @frozen_property
@@ -187,22 +199,28 @@ def _hyper_scv(scv: float) -> float:
     return float(scv)
 
 
-def _positive_rates(values: Any) -> Floats:
-    rates = frozen_array("rates", values, 1, minimum=0)
-    checks.positive(f"rates[{rates.argmin()}]", float(rates.min()))
-    return rates
-
-
 class PH(Markovian):
     """The time to leave a chain with subgenerator `T`, started from `alpha`."""
 
     _fields: ClassVar[tuple[str, ...]] = ("alpha", "T")
 
     def __init__(self, alpha: ArrayLike, T: ArrayLike) -> None:
-        start, rates = probability_vector("alpha", alpha), subgenerator("T", T)
-        if start.size != len(rates):
-            raise InputError(f"alpha has {start.size} phases but T has {len(rates)}")
-        self._set(alpha=start, D0=rates)
+        self._set_matrices("alpha", alpha, "T", T)
+
+    def _set_matrices(self, alpha_name: str, alpha: ArrayLike, name: str, T: ArrayLike) -> None:
+        start, (rates, leaving) = checks.probabilities(alpha_name, alpha), subgenerator(name, T)
+        checks.same_length(f"{alpha_name} and {name}", start, rates)
+        exits = -row_sums(rates)
+        balance(rates, leaving, np.maximum(-exits, 0), f"{name} must sum to zero or less")
+        exits[exits <= ROUNDING * leaving] = 0.0
+        ending = exits.nonzero()[0].tolist()
+        for phase in ending:  # grows by the phases that lead to those in it
+            if len(ending) == len(rates):
+                break
+            ending += set(rates[:, phase].nonzero()[0].tolist()).difference(ending)
+        else:
+            raise InputError(f"{name} has phases from which the interval never ends")
+        self._set(alpha=start, D0=rates, exit_rates=exits)
 
     @property
     def T(self) -> Floats:
@@ -244,6 +262,15 @@ class PH(Markovian):
         return cls.fit(m1, var / m1**2, (checks.positive("m3", m3) - 3 * m1 * var - m1**3) / var**1.5)
 
 
+def checked_ph(alpha_name: str, alpha: Any, name: str, T: Any) -> PH:
+    """Return `PH(alpha, T)`, with errors that call the two arguments by these names."""
+    law = PH.__new__(PH)
+    law._set_matrices(alpha_name, alpha, name, T)
+    time_left = solve(-law.T, ones(len(law.T)))  # quicker than the properties, but it loads scipy
+    law._set(time_left=time_left, mean=float(law.alpha.dot(time_left)))
+    return law
+
+
 def _bypassed_series(long_way: float, head: int, head_mean: float, tail: int, tail_mean: float) -> APH:
     """Return `head` equal phases, taken with chance `long_way`, followed by `tail` equal phases."""
     alpha = np.zeros(head + tail)
@@ -276,8 +303,8 @@ class APH(PH):
     def __init__(self, alpha: ArrayLike, T: ArrayLike) -> None:
         super().__init__(alpha, T)
         if np.tril(self.T, -1).any():
-            reach = reachability(self.T)
-            if (reach & reach.T).sum() > len(reach):
+            groups, _ = sparse.csgraph.connected_components(self.T > 0, connection="strong")
+            if groups < len(self.T):
                 raise InputError("T of an APH must not lead back to a phase; PH allows that")
 
     @classmethod
@@ -293,7 +320,7 @@ class Coxian(PH):
     probs: Floats
 
     def __init__(self, means_or_rates: ArrayLike, probs: ArrayLike | None = None) -> None:
-        rates = _positive_rates(means_or_rates)
+        rates = checks.vector("rates", means_or_rates, checks.positive)
         if probs is None and rates.size > 1:
             raise InputError("probs must give the chance to finish after each phase of the Coxian")
         finishing = checks.array("probs", [] if probs is None else probs, minimum=0).ravel()
@@ -301,7 +328,7 @@ class Coxian(PH):
             finishing = np.append(finishing, 1.0)
         if finishing.size != rates.size or finishing.max() > 1 or not math.isclose(finishing[-1], 1):
             raise InputError(f"probs must be {rates.size} probabilities that end with 1, not {probs!r}")
-        finishing = frozen_array("probs", [*finishing[:-1].tolist(), 1.0], 1)
+        finishing[-1] = 1.0
         self._set(rates=rates, probs=finishing, means=1 / rates, D0=_series(rates, 1 - finishing[:-1]))
 
     @classmethod
@@ -315,8 +342,8 @@ class Coxian(PH):
         if scv >= 0.5:
             gap = math.sqrt(2 * scv - 1)
             return Coxian([2 / (mean * (1 + gap)), 2 / (mean * (1 - gap))], [0])
-        k = _check_phases(_phases_for(scv))  # a mixture of Erlang laws with k - 1 and k phases (Tijms)
-        shorter = max((k * scv - math.sqrt(max(k * (1 + scv - k * scv), 0))) / (1 + scv), 0.0)
+        k = _check_phases(_phases_for(scv))
+        shorter = shorter_erlang(k, scv)
         return Coxian(np.full(k, (k - shorter) / mean), [0] * (k - 2) + [shorter])
 
     @classmethod

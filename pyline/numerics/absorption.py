@@ -11,8 +11,8 @@ from pyline.checks import Floats
 from pyline.errors import LimitError
 from pyline.lazy import interpolate, sparse
 from pyline.numerics.cdf_table import Table, tabulate
-from pyline.numerics.markov import transient
-from pyline.numerics.markov_transient import poisson_weights
+from pyline.numerics.markov_transient import transient
+from pyline.numerics.poisson import poisson_weights
 
 _LEFT_OVER = 1e-10  # of the probability that has taken the exit
 _MOST_JUMPS = 20_000  # of the uniformized chain; one that needs more is stiff
@@ -41,8 +41,9 @@ def absorption_table(rates: Any, start: Floats, exits: Floats, losses: Floats, m
     survives = 1 - np.array(exited) / exited[-1]  # after each number of jumps, which come at the fastest rate
 
     def cdf(time: float) -> float:
-        weights = poisson_weights(fastest * time)[: len(survives)] if time else np.ones(1)
-        return 1 - weights @ survives[: len(weights)]
+        fewest, weights = poisson_weights(min(fastest * time, 2 * len(survives) + 100), 1e-18)
+        reached = survives[fewest : fewest + len(weights)]
+        return 1 - weights[: len(reached)] @ reached
 
     return tabulate(np.vectorize(cdf), survives.sum() / fastest)
 

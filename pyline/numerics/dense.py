@@ -1,14 +1,18 @@
-"""Linear algebra for small matrices, where numpy's wrappers cost several times the arithmetic."""
+"""Dense matrices of rates. Most are small, so that numpy's wrappers would cost more than the arithmetic."""
 
 from functools import lru_cache
 
 import numpy as np
 
 from pyline.checks import Floats
-from pyline.errors import ToleranceError
+from pyline.errors import InputError, ToleranceError
 from pyline.lazy import LazyModule
 
 lapack = LazyModule("scipy.linalg.lapack")
+
+SEVERAL_CLASSES = "the chain has several closed classes of states, so no single steady state"
+_BLOCK = 32
+_RESCALE_ABOVE = 1e100
 
 
 @lru_cache(maxsize=128)
@@ -74,3 +78,43 @@ def power_rows(row: Floats, matrix: Floats, count: int) -> Floats:
         if done < count:
             matrix = matrix.dot(matrix)
     return rows
+
+
+def eliminate(rates: Floats) -> Floats:
+    """Return the stationary distribution of a dense chain, without checking its rates."""
+    size = len(rates)
+    if size == 1:
+        return np.ones(1)
+    if size == 2 and (total := rates[0, 1] + rates[1, 0]) > 0:
+        return np.array([rates[1, 0] / total, rates[0, 1] / total])
+    work, order = rates.copy(), np.arange(size)
+    if recurrent := _censor(work):  # the first state is left for good, so put this one first
+        order[[0, recurrent]] = recurrent, 0
+        work = rates[np.ix_(order, order)]
+        if _censor(work):
+            raise InputError(SEVERAL_CLASSES)
+    weights = np.ones(size)
+    for state in range(1, size):
+        weights[state] = weight = weights[:state] @ work[:state, state]
+        if weight > _RESCALE_ABOVE:
+            weights[: state + 1] /= weight
+    return weights[order] / weights.sum()
+
+
+def _censor(work: Floats) -> int:
+    """Remove states from the last one down. Return the first that reaches no earlier one, or 0."""
+    for stop in range(len(work), 1, -_BLOCK):
+        start = stop - _BLOCK if stop > 2 * _BLOCK else 0  # states before `start` are updated in one product
+        for state in range(stop - 1, max(stop - _BLOCK, 1) - 1, -1):
+            leaving = work[state, :state]
+            total = leaving.sum()
+            if not total > 0:
+                return state
+            entering = work[:state, state]
+            entering /= total
+            work[start:state, :state] += entering[start:, None] * leaving
+            if start:
+                work[:start, start:state] += entering[:start, None] * leaving[start:]
+        if start:
+            work[:start, :start] += work[:start, start:stop] @ work[start:stop, :start]
+    return 0

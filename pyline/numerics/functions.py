@@ -1,6 +1,6 @@
 """Functions that users pass in: array-aware or scalar callables, Java operators, or constants."""
 
-from collections.abc import Callable
+from functools import partial
 from math import isfinite
 from typing import Any
 
@@ -23,7 +23,7 @@ class UserFunction:
         if not self.takes_arrays:
             function = function.applyAsDouble
         elif not callable(function):
-            function = _constant(checks.finite(name, function))
+            function = partial(np.full_like, fill_value=checks.finite(name, function), dtype=float)
         self._function = function
 
     def at(self, x: float) -> float:
@@ -73,15 +73,6 @@ class UserFunction:
         limits = [("at least", self._low), ("at most", self._high)]
         wanted = "".join(f" and {word} {round(limit, 6) + 0:g}" for word, limit in limits if isfinite(limit))
         return InputError(f"{self.name}({x:g}) must be finite{wanted}, not {value}")
-
-
-def _constant(value: float) -> Callable[[Any], Any]:
-    return lambda x: value + 0.0 * x
-
-
-def vectorised(name: str, function: Any, low: float = -np.inf) -> UserFunction:
-    """Wrap a callable or a constant."""
-    return UserFunction(name, function, low)
 
 
 def survival(name: str, law: Any) -> UserFunction:

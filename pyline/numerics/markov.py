@@ -1,4 +1,4 @@
-"""Stationary and transient distributions of continuous-time Markov chains.
+"""Stationary distributions of continuous-time Markov chains.
 
 A generator is a square array or a scipy sparse matrix. Only its off-diagonal rates are read, so a
 transition matrix may be passed to `stationary` as well.
@@ -14,13 +14,10 @@ from pyline import checks
 from pyline.checks import Floats
 from pyline.errors import InputError
 from pyline.lazy import sparse
+from pyline.numerics.dense import SEVERAL_CLASSES, eliminate
 from pyline.numerics.markov_sparse import closed_class, sparse_stationary
-from pyline.numerics.markov_transient import distributions_at
 
 MAX_ELIMINATED_STATES = 200  # a sparse chain up to this size is solved as a dense one
-_BLOCK = 32
-_RESCALE_ABOVE = 1e100
-_SEVERAL_CLASSES = "the chain has several closed classes of states, so no single steady state"
 
 
 def stationary(generator: Any) -> Floats:
@@ -34,12 +31,12 @@ def stationary(generator: Any) -> Floats:
     array([0.75, 0.25])
     """
     is_small = hasattr(generator, "toarray") and max(generator.shape) <= MAX_ELIMINATED_STATES
-    rates = _off_diagonal(generator.toarray() if is_small else generator)
+    rates = off_diagonal(generator.toarray() if is_small else generator)
     if isinstance(rates, np.ndarray):
         return eliminate(rates)
     states = closed_class(rates)
     if states is None:
-        raise InputError(_SEVERAL_CLASSES)
+        raise InputError(SEVERAL_CLASSES)
     if len(states) == rates.shape[0]:
         return sparse_stationary(rates)
     distribution = np.zeros(rates.shape[0])
@@ -57,7 +54,7 @@ def long_run(generator: Any, initial: Floats) -> Floats:
     try:
         return stationary(generator)
     except InputError:
-        rates = _off_diagonal(generator).tocoo()
+        rates = off_diagonal(generator).tocoo()
     _, component = sparse.csgraph.connected_components(rates, connection="strong")
     is_left = component[rates.row] != component[rates.col]
     is_passing = np.isin(component, component[rates.row[is_left]])
@@ -73,68 +70,7 @@ def long_run(generator: Any, initial: Floats) -> Floats:
     return distribution
 
 
-def transient(generator: Any, initial: Any, times: Any, rewards: Any = None) -> Floats:
-    """Return one row per time: the distribution then, or its product with `rewards` (one row per state).
-
-    The chain starts at time 0 from the distribution `initial`. Times may come in any order.
-
-    >>> transient([[-1, 1], [0, 0]], [1, 0], [0, 1]).round(6)
-    array([[1.      , 0.      ],
-           [0.367879, 0.632121]])
-    """
-    rates = sparse.csr_array(_off_diagonal(generator))
-    initial = checks.array("initial", initial, ndim=1, minimum=0)
-    times = checks.array("times", times, ndim=1, minimum=0)
-    if len(initial) != rates.shape[0] or abs(initial.sum() - 1) > 1e-9:
-        raise InputError(f"initial must hold {rates.shape[0]} probabilities that sum to 1")
-    rows = np.empty((len(times), *(initial.shape if rewards is None else np.shape(rewards)[1:])))
-    order = np.argsort(times)
-    for row, distribution in zip(order, distributions_at(rates, initial, times[order]), strict=True):
-        rows[row] = distribution if rewards is None else distribution @ rewards
-    return rows
-
-
-def eliminate(rates: Floats) -> Floats:
-    """Return the stationary distribution of a dense chain, without checking its rates."""
-    size = len(rates)
-    if size == 1:
-        return np.ones(1)
-    if size == 2 and (total := rates[0, 1] + rates[1, 0]) > 0:
-        return np.array([rates[1, 0] / total, rates[0, 1] / total])
-    work, order = rates.copy(), np.arange(size)
-    if recurrent := _censor(work):  # the first state is left for good, so put this one first
-        order[[0, recurrent]] = recurrent, 0
-        work = rates[np.ix_(order, order)]
-        if _censor(work):
-            raise InputError(_SEVERAL_CLASSES)
-    weights = np.ones(size)
-    for state in range(1, size):
-        weights[state] = weight = weights[:state] @ work[:state, state]
-        if weight > _RESCALE_ABOVE:
-            weights[: state + 1] /= weight
-    return weights[order] / weights.sum()
-
-
-def _censor(work: Floats) -> int:
-    """Remove states from the last one down. Return the first that reaches no earlier one, or 0."""
-    for stop in range(len(work), 1, -_BLOCK):
-        start = stop - _BLOCK if stop > 2 * _BLOCK else 0  # states before `start` are updated in one product
-        for state in range(stop - 1, max(stop - _BLOCK, 1) - 1, -1):
-            leaving = work[state, :state]
-            total = leaving.sum()
-            if not total > 0:
-                return state
-            entering = work[:state, state]
-            entering /= total
-            work[start:state, :state] += entering[start:, None] * leaving
-            if start:
-                work[:start, start:state] += entering[:start, None] * leaving[start:]
-        if start:
-            work[:start, :start] += work[:start, start:stop] @ work[start:stop, :start]
-    return 0
-
-
-def _off_diagonal(generator: Any) -> Any:
+def off_diagonal(generator: Any) -> Any:
     """Return a checked copy without the diagonal: an array, or a CSR matrix without stored zeros."""
     is_sparse = hasattr(generator, "tocsr")
     rates: Any = (

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
-from math import ceil, comb, inf, log2, perm, sqrt
+from collections.abc import Callable
+from math import ceil, comb, inf, log2, perm
 from typing import Any
 
 import numpy as np
 
+from pyline import checks
 from pyline.checks import Floats
-from pyline.errors import LimitError, ToleranceError
+from pyline.errors import InputError, LimitError, ToleranceError
 from pyline.lazy import linalg, sparse
-from pyline.numerics.markov_sparse import MAX_FRONT, closed_class, factor, front_width, sparse_stationary
+from pyline.numerics.markov import off_diagonal, stationary
+from pyline.numerics.markov_sparse import MAX_FRONT, factor, front_width
+from pyline.numerics.poisson import poisson_weights
 
 Stepper = Callable[[Floats, float], Floats]  # from a distribution and a duration to the later distribution
 
@@ -25,25 +28,31 @@ _PADE_DEGREE = 6
 _MAX_HALVINGS = 14
 
 
-def distributions_at(rates: Any, distribution: Floats, times: Floats) -> Iterator[Floats]:
-    """Yield the distribution at each of the ascending times, given the off-diagonal rates as CSR."""
+def transient(generator: Any, initial: Any, times: Any, rewards: Any = None) -> Floats:
+    """Return one row per time: the distribution then, or its product with `rewards` (one row per state).
+
+    The chain starts at time 0 from the distribution `initial`. Times may come in any order.
+
+    >>> transient([[-1, 1], [0, 0]], [1, 0], [0, 1]).round(6)
+    array([[1.      , 0.      ],
+           [0.367879, 0.632121]])
+    """
+    rates = sparse.csr_array(off_diagonal(generator))
+    distribution = checks.array("initial", initial, ndim=1, minimum=0)
+    times = checks.array("times", times, ndim=1, minimum=0)
+    if len(distribution) != rates.shape[0] or abs(distribution.sum() - 1) > 1e-9:
+        raise InputError(f"initial must hold {rates.shape[0]} probabilities that sum to 1")
+    rows = np.empty((len(times), *(distribution.shape if rewards is None else np.shape(rewards)[1:])))
+    order = np.argsort(times)
     # Rounding lets the equal steps of an even grid share their matrices.
-    durations = [float(f"{duration:.12e}") for duration in np.diff(times, prepend=0)]
+    durations = [float(f"{duration:.12e}") for duration in np.diff(times[order], prepend=0)]
     advance = _cheapest_stepper(rates, durations)
-    for duration in durations:
+    for row, duration in zip(order, durations, strict=True):
         if duration and rates.nnz:
             distribution = np.maximum(advance(distribution, duration), 0)
             distribution /= distribution.sum()
-        yield distribution
-
-
-def poisson_weights(mean: float) -> Floats:
-    """Return the Poisson probabilities of 0, 1, ..., as far as they matter in double precision."""
-    mode = int(mean)
-    above = np.cumprod(mean / np.arange(mode + 1, mean + 9 * sqrt(mean) + 20))
-    below = np.cumprod(np.arange(mode, 0, -1) / mean)
-    weights = np.concatenate([below[::-1], [1], above[above > 1e-18]])
-    return weights / weights.sum()
+        rows[row] = distribution if rewards is None else distribution @ rewards
+    return rows
 
 
 def _cheapest_stepper(rates: Any, durations: list[float]) -> Stepper:
@@ -81,13 +90,10 @@ def _uniformization(forward: Any, most_jumps: float = inf, afterwards: Stepper =
 
     @functools.cache
     def limit() -> Floats | None:
-        rates = (sparse.tril(forward, -1) + sparse.triu(forward, 1)).T.tocsr()
-        states = closed_class(rates)
-        if states is None:
+        try:
+            return stationary(forward.T)
+        except InputError:  # several closed classes
             return None
-        found = np.zeros(rates.shape[0])
-        found[states] = sparse_stationary(rates[states][:, states]) if len(states) > 1 else 1
-        return found
 
     def advance(distribution: Floats, duration: float) -> Floats:
         nonlocal jumps_done
@@ -98,12 +104,13 @@ def _uniformization(forward: Any, most_jumps: float = inf, afterwards: Stepper =
             if jumps_done > most_jumps:
                 return afterwards(distribution, duration)
             jumps = min(duration, _JUMPS_PER_CHECK)
-            weights = poisson_weights(jumps)
+            fewest, weights = poisson_weights(jumps, 1e-18)
+            for _ in range(fewest):
+                distribution = step @ distribution
             power, distribution = distribution, weights[0] * distribution
             for weight in weights[1:]:
                 power = step @ power
-                if weight > 1e-18:
-                    distribution += weight * power
+                distribution += weight * power
             duration -= jumps
             jumps_done += jumps
         return distribution

@@ -10,6 +10,7 @@ from numpy.polynomial import chebyshev, legendre
 from pyline.checks import Floats, Ints
 from pyline.errors import LimitError, ToleranceError
 from pyline.numerics.quadrature import DEGREE, NODES, TO_CHEBYSHEV, Function, Panels, refine, sample
+from pyline.numerics.special import horner
 
 MAX_PIECES = 200_000_000  # of one convolution: about a minute
 _BLOCK = 1024  # pieces that are integrated at once, to stay in the cache
@@ -46,12 +47,7 @@ class Piecewise(NamedTuple):
         return np.searchsorted(self.edges[1:-1], x, "right")
 
     def on_panels(self, panel: Any, y: Any) -> Floats:
-        coefficients = self.coefficients.take(panel, axis=1)
-        total = coefficients[-1] + np.zeros_like(y)
-        for coefficient in coefficients[-2::-1]:
-            total *= y
-            total += coefficient
-        return total
+        return horner(self.coefficients.take(panel, axis=1)[::-1], y)
 
     def on_parts(self, panel: Ints, middle: Floats, radius: Floats, nodes: Floats) -> Floats:
         """The values at y = middle + radius * nodes, a row for each node. Whole panels are quicker."""

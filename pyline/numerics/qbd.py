@@ -12,8 +12,16 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.errors import LimitError, ToleranceError
-from pyline.numerics.dense import identity, inverse, ones, outflow_matrix, power_rows, row_sums, solve
-from pyline.numerics.markov import eliminate
+from pyline.numerics.dense import (
+    eliminate,
+    identity,
+    inverse,
+    ones,
+    outflow_matrix,
+    power_rows,
+    row_sums,
+    solve,
+)
 
 # Level n's blocks: the rates into it, with a row for each state of the levels up to n that can enter it
 # (the level's own come last), and the rates from it to level n - 1, which are not read for level 0.

@@ -19,7 +19,8 @@ from pyline.lazy import sparse
 from pyline.model import NetworkStruct, Station
 from pyline.model.stability import unstable_queues
 from pyline.numerics.cdf_table import Table
-from pyline.numerics.markov import long_run, transient
+from pyline.numerics.markov import long_run
+from pyline.numerics.markov_transient import transient
 from pyline.solvers import response_times
 from pyline.solvers.response_times.tagged import check_taggable, tagged_curve
 from pyline.solvers.results import Averages, Curves

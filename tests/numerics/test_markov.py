@@ -6,7 +6,8 @@ from scipy import linalg, sparse, stats
 
 from pyline.errors import InputError
 from pyline.numerics import markov_transient
-from pyline.numerics.markov import stationary, transient
+from pyline.numerics.markov import stationary
+from pyline.numerics.markov_transient import transient
 
 
 def line(size, up, down):

@@ -10,11 +10,11 @@ from scipy import stats
 
 from pyline.errors import InputError, ToleranceError
 from pyline.numerics import birth_death
-from pyline.numerics.functions import vectorised
+from pyline.numerics.functions import UserFunction
 from pyline.numerics.piecewise import convolve, fit
+from pyline.numerics.poisson import poisson_pmf
 from pyline.numerics.quadrature import density_rule, integrate
 from pyline.numerics.roots import first_fall
-from pyline.numerics.special import poisson_pmf
 
 units = st.integers(-12, 12).map(lambda power: 10.0**power)
 
@@ -77,12 +77,12 @@ def test_piecewise_calculus():
     "function", [np.abs, math.fabs, lambda x: x if x > 0 else -x, lambda x: np.max(np.abs(x))]
 )
 def test_scalar_and_array_functions_give_the_same(function):
-    assert vectorised("f", function)(np.array([[-1.0, 2.0]])).tolist() == [[1, 2]]
+    assert UserFunction("f", function)(np.array([[-1.0, 2.0]])).tolist() == [[1, 2]]
 
 
 def test_bad_values_of_a_function_are_named():
     with pytest.raises(InputError, match=r"rate\(-1\) must be finite and at least 0, not -1"):
-        vectorised("rate", lambda t: t, low=0)(np.array([1.0, -1.0]))
+        UserFunction("rate", lambda t: t, low=0)(np.array([1.0, -1.0]))
 
 
 def test_the_first_fall_of_a_function_that_rests_at_zero():

@@ -57,6 +57,7 @@ if TYPE_CHECKING:
         solver_mam_retrial,
     )
     from pyline.api.qsys.matrix.batch_arrivals import qsys_bmapm1
+    from pyline.api.qsys.matrix.conversions import extract_bmap_matrices, extract_ph_params, ph_to_map
     from pyline.api.qsys.matrix.deterministic_service import qsys_mapd1, qsys_mapdc, qsys_mdc_crommelin
     from pyline.api.qsys.matrix.finite_buffer import (
         qsys_mapg1k,
@@ -73,7 +74,6 @@ if TYPE_CHECKING:
         qsys_phph1,
     )
     from pyline.api.qsys.matrix.marked_arrivals import MmapGk1Result, qsys_mapg1, qsys_mmapgk1
-    from pyline.api.qsys.matrix.processes import extract_bmap_matrices, extract_ph_params, ph_to_map
     from pyline.api.qsys.matrix.renewal_arrivals import qsys_dmc, qsys_phm1, qsys_phmc
     from pyline.api.qsys.retrial_analyzer import (
         BmapMatrix,
@@ -123,7 +123,7 @@ _FAMILIES = {
     "matrix.map_multi": "MapPhcResult qsys_mapmc qsys_mapphc",
     "matrix.map_single": "QueueResult qsys_mapph1 qsys_phph1 qsys_mapm1 qsys_mapmap1",
     "matrix.marked_arrivals": "MmapGk1Result qsys_mmapgk1 qsys_mapg1",
-    "matrix.processes": "ph_to_map extract_bmap_matrices extract_ph_params",
+    "matrix.conversions": "ph_to_map extract_bmap_matrices extract_ph_params",
     "scheduling.processor_sharing": "qsys_mg1_ps",
     "closed_form.qed": "qsys_mmk_qed_alpha qsys_mmk_qed qsys_mmk_qed_staffing",
     "impatience.reneging": "convert_patience_to_regimes",

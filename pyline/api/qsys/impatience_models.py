@@ -11,6 +11,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from pyline import checks
+from pyline.api.qsys.arguments import (
+    plain_arrivals,
+)
 from pyline.api.qsys.impatience.reneging import Occupancy, exponential_patience, general_patience
 from pyline.api.qsys.impatience.retrial import (
     MAX_STATES,
@@ -19,9 +22,9 @@ from pyline.api.qsys.impatience.retrial import (
     RetrialQueueResult,
     retrial_chain,
 )
-from pyline.api.qsys.matrix.processes import phase_type, plain_arrivals
 from pyline.distributions import Markovian
 from pyline.distributions.markovian import is_exponential
+from pyline.distributions.phase_type import checked_ph
 from pyline.errors import InputError, UnsupportedError
 from pyline.model.features import Patience, Retrial
 
@@ -155,7 +158,7 @@ def solve_retrial(sn: Struct, options: Any) -> RetrialQueueResult:
     tolerance = checks.positive("orbit_tailtol", _option(config, "orbit_tailtol") or TAIL_TOLERANCE)
     arrivals, service = (
         plain_arrivals(*sn.laws[source, 0].representation),
-        phase_type("", law.alpha, "", law.D0),
+        checked_ph("", law.alpha, "", law.D0),
     )
     chain = retrial_chain(arrivals, service, servers, Orbit(info.alpha))
     return chain.solve(top if room == inf else int(room) - servers, tolerance, MAX_STATES)

@@ -14,10 +14,10 @@ from pyline.api.qsys.impatience_models import (
     solve_retrial,
     source_and_queue,
 )
-from pyline.api.qsys.matrix.batch_arrivals import batch_process
-from pyline.api.qsys.matrix.processes import phase_type
+from pyline.api.qsys.matrix.batch_arrivals import batch_process, job_rate
 from pyline.checks import Floats
-from pyline.distributions import PH, Markovian
+from pyline.distributions import Markovian
+from pyline.distributions.phase_type import checked_ph
 from pyline.errors import InputError, UnsupportedError
 from pyline.model.features import Patience, Retrial
 from pyline.numerics.dense import outflow_matrix, row_sums
@@ -34,7 +34,7 @@ class BmapMatrix:
     def __post_init__(self) -> None:
         self.process = batch_process("[D0, *D_batch]", [self.D0, *self.D_batch])
         self.order, self.num_batches = len(self.process.D0), len(self.D_batch)
-        self.arrival_rate = self.fundamental_arrival_rate = self.process.rate
+        self.arrival_rate = self.fundamental_arrival_rate = job_rate(self.process)
 
 
 @dataclass
@@ -45,10 +45,9 @@ class PhDistribution:
     S: Floats
 
     def __post_init__(self) -> None:
-        self.law = phase_type("beta", self.beta, "S", self.S)
-        moments = PH(self.law.alpha, self.law.T)
+        self.law = checked_ph("beta", self.beta, "S", self.S)
         self.num_phases, self.mean = len(self.law.T), self.law.mean
-        self.mean_squared, self.scv = moments.moment(2), moments.scv
+        self.mean_squared, self.scv = self.law.moment(2), self.law.scv
 
 
 @dataclass

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
+from pyline.api.qsys.closed_form.broadcasting import divide
 from pyline.api.qsys.closed_form.two_moment import gm1_idle_chance
 from pyline.checks import Floats
+from pyline.distributions.phase_type import rare_branch
 from pyline.errors import InputError, LimitError
 from pyline.lazy import special
-from pyline.numerics.elementwise import divide
+from pyline.numerics.poisson import poisson_pmf
 from pyline.numerics.quadrature import integrate
 from pyline.numerics.roots import first_fall
-from pyline.numerics.special import poisson_pmf
 
 _MAX_TERMS = 5_000_000
 
@@ -70,7 +71,7 @@ def qsys_gig1_bnds_extremal(
     checks.count("K", K, 1)
     terms = max(checks.count("N", N, 1), 2000)
     slack = 2 * mu * (1 - rho)
-    idle = gm1_idle_chance(rho, 0.0) if rho < 1 else 0.0
+    idle = float(gm1_idle_chance(rho, 0.0)) if rho < 1 else 0.0
     lower = divide(max((1 + cs2) * rho - 1, 0.0), slack)
     upper = closed = divide(ca2, mu * idle) + divide(rho * cs2, slack)
     if rho < 1 and not skipTight:
@@ -96,7 +97,7 @@ def _fitted_maximum(n: float, cs2: float, q: float | None) -> float:
     if cs2 <= 1:
         standard = float(special.digamma(n + 1)) + np.euler_gamma if tail is None else -log(tail)
         return 1 + sqrt(cs2) * (standard - 1)
-    rare = 1 / (cs2 + 1) / (1 + sqrt((cs2 - 1) / (cs2 + 1)))
+    rare = rare_branch(cs2)
 
     def ccdf(x: Any) -> Any:
         return rare * np.exp(-2 * rare * x) + (1 - rare) * np.exp(-2 * (1 - rare) * x)
@@ -121,8 +122,7 @@ def qsys_maxima_twomoment(
     n, mean, cs2 = checks.positive("n", n), checks.positive("mean", mean), checks.nonnegative("cs2", cs2)
     if n < 1:
         raise InputError(f"n must be at least 1, not {n:g}")
-    if q is not None and not 0 < checks.probability("q", q) < 1:
-        raise InputError(f"q must lie strictly between 0 and 1, not {q}")
+    q = None if q is None else checks.open_probability("q", q)
     gumbel = log(n) + (np.euler_gamma if q is None else -log(-log(q)))
     if cs2 >= 1:
         slope, eta = cs2, (cs2 + 1) / (2 * cs2 * cs2)

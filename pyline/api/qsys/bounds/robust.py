@@ -1,5 +1,6 @@
 """Robust queueing: the worst case over a set of plausible arrival and service paths stands for the mean."""
 
+from functools import partial
 from math import exp, floor, inf, log
 from typing import Any
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from pyline import checks
 from pyline.api.qsys.closed_form.broadcasting import closed_form_with
-from pyline.errors import ToleranceError
-from pyline.numerics.elementwise import Values, maximum, positive, require
-from pyline.numerics.functions import vectorised
+from pyline.checks import Values
+from pyline.errors import InputError, ToleranceError
+from pyline.numerics.functions import UserFunction
 from pyline.numerics.roots import first_fall
 
 # Table 1 of Bandi, Bertsimas and Youssef (2015).
@@ -33,7 +34,7 @@ def qsys_gig1_rq(rho: float, mu: float, cs2: float, IaFun: Any) -> tuple[float, 
     (9.000000, 9.000000, 8.100000, 9.000000)
     """
     rho, mu, cs2 = checks.nonnegative("rho", rho), checks.positive("mu", mu), checks.nonnegative("cs2", cs2)
-    dispersion = vectorised("IaFun", IaFun, low=0)
+    dispersion = UserFunction("IaFun", IaFun, low=0)
     if rho == 0 or rho >= 1:
         return (inf, inf, inf, inf) if rho else (0.0, 0.0, 0.0, 0.0)
     unit = rho / (mu * (1 - rho) ** 2)  # of the length of the worst interval
@@ -50,10 +51,10 @@ def qsys_gig1_rq(rho: float, mu: float, cs2: float, IaFun: Any) -> tuple[float, 
     return workload, wait, rho * mu * wait, rho * mu * wait + rho
 
 
-def _tail_index(name: str, value: Any) -> Values:
-    index = positive(name, value)
-    require((index > 1.0) & (index <= 2.0), f"{name} must be above 1 and at most 2")
-    return index
+def _tail_index(name: str, value: Any) -> float:
+    if not 1 < checks.finite(name, value) <= 2:
+        raise InputError(f"{name} must be above 1 and at most 2, not {value!r}")
+    return float(value)
 
 
 def _worst_time(drift: float, arrival: float, service: float, power_a: float, power_s: float) -> float:
@@ -90,8 +91,7 @@ def qsys_gigk_rqt(
     arrivals, mu = checks.nonnegative("lambda_val", lambda_val), checks.positive("mu", mu)
     Gamma_a, Gamma_s = checks.nonnegative("Gamma_a", Gamma_a), checks.finite("Gamma_s", Gamma_s)
     k = checks.count("k", k, 1)
-    power_a = 1 / _tail_index("alpha_a", checks.positive("alpha_a", alpha_a))
-    power_s = 1 / _tail_index("alpha_s", checks.positive("alpha_s", alpha_s))
+    power_a, power_s = 1 / _tail_index("alpha_a", alpha_a), 1 / _tail_index("alpha_s", alpha_s)
     slack = 1 - arrivals / (k * mu)
     if slack <= 0:
         return inf, 1.0, inf
@@ -118,10 +118,10 @@ def qsys_gig1_rqt(
 
 
 def _adaptation(name: str, regime: str | None) -> Any:
-    return regime if regime in _ADAPTATIONS else checks.choice(name, regime or "default", _ADAPTATIONS)
+    return checks.choice(name, regime or "default", _ADAPTATIONS)
 
 
-@closed_form_with(alpha_a=_tail_index, regime=_adaptation)
+@closed_form_with(alpha_a=partial(checks.each, _tail_index), regime=_adaptation)
 def qsys_gigk_rqt_gamma(
     rho: Values,
     mu: Values,
@@ -142,4 +142,4 @@ def qsys_gigk_rqt_gamma(
     constant, service_weight, arrival_weight = _ADAPTATIONS[regime]
     arrival, service, power = Gamma_a * mu, sigma_s * mu, 1.0 - 1.0 / alpha_a
     variance = constant + service_weight / k * service * service + arrival_weight * k * (arrival * rho) ** 2
-    return (maximum(2.0 * variance, 0.0) ** power - arrival * k**power) / mu
+    return (np.maximum(2.0 * variance, 0.0) ** power - arrival * k**power) / mu

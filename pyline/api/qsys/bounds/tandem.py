@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pyline.api.qsys.matrix.processes import numbers, positive_numbers, probabilities
-from pyline.api.qsys.scheduling.job_classes import same_length
+from pyline import checks
 from pyline.checks import Floats
 from pyline.errors import InputError, UnstableError
 from pyline.lazy import optimize, special
@@ -95,16 +94,15 @@ def qsys_tandem_ub_ciucu(x: Any, lst: Any, p: Any, mu: Any, dlst: Any = None) ->
     >>> qsys_tandem_ub_ciucu([2], lambda s: 0.5 / (0.5 + s), 1, 1)["S"].item()
     0.735759
     """
-    x, chances, rates = numbers("x", x), probabilities("p", p), positive_numbers("mu", mu)
-    same_length("p and mu", chances, rates)
+    x, chances = checks.array("x", x, minimum=0).ravel(), checks.probabilities("p", p)
+    rates = checks.vector("mu", mu, checks.positive)
+    checks.same_length("p and mu", chances, rates)
     if not callable(lst):
         raise InputError(f"lst must be a function of s, not {lst!r}")
     used = [(chance, rate) for chance, rate in zip(chances.tolist(), rates.tolist(), strict=True) if chance]
     unit = min(rate for _, rate in used)
-    branches, given = (
-        [(chance, rate / unit - 1) for chance, rate in used],
-        UserFunction("lst", lst, 0, 1 + 1e-12),
-    )
+    branches = [(chance, rate / unit - 1) for chance, rate in used]
+    given = UserFunction("lst", lst, 0, 1 + 1e-12)
 
     def transform(s: float) -> float:
         return given.at(s * unit)

@@ -2,18 +2,20 @@
 
 from math import inf
 
+import numpy as np
+
 from pyline import checks
-from pyline.api.qsys.closed_form.broadcasting import closed_form, closed_form_with
+from pyline.api.qsys.closed_form.broadcasting import closed_form, closed_form_with, counts
 from pyline.api.qsys.closed_form.erlang import blocking
+from pyline.checks import Values
 from pyline.errors import ToleranceError
-from pyline.numerics.elementwise import Values, count, expm1, log, maximum, sqrt, where
 
 
 def _last_geometric_share(rho: Values, places: Values) -> Values:
     """Return rho^K / (1 + rho + ... + rho^K), also for a K that is not whole."""
-    rho = where(rho == 1.0, 1.0 - 2e-16, rho + 5e-324)  # which gives the limits at loads 0 and 1
+    rho = np.where(rho == 1.0, 1.0 - 2e-16, rho + 5e-324)  # which gives the limits at loads 0 and 1
     slack = 1.0 - rho
-    return slack / (slack + expm1(-places * log(rho)))
+    return slack / (slack + np.expm1(-places * np.log(rho)))
 
 
 def _geometric_sum(ratio: Values, terms: int) -> Values:
@@ -26,7 +28,7 @@ def _geometric_sum(ratio: Values, terms: int) -> Values:
     return total
 
 
-@closed_form_with(K=lambda name, value: count(name, value, 0))
+@closed_form_with(K=counts(0))
 def qsys_mm1k_loss(lambda_val: Values, mu: Values, K: Values) -> tuple[Values, Values]:
     """The M/M/1 queue with room for `K` jobs in all: (share of arrivals lost, offered load).
 
@@ -36,7 +38,7 @@ def qsys_mm1k_loss(lambda_val: Values, mu: Values, K: Values) -> tuple[Values, V
     (0.2500000000, 1.0)
     """
     rho = lambda_val / mu
-    if type(K) is float and type(rho) is not float:
+    if np.ndim(rho) > np.ndim(K):
         return 1.0 / _geometric_sum(mu / lambda_val, int(K) + 1), rho
     return _last_geometric_share(rho, K), rho
 
@@ -52,7 +54,7 @@ def qsys_mg1k_loss_mgs(lambda_val: Values, mu: Values, mu_scv: Values, K: Values
     """
     rho = lambda_val / mu
     # In deep overload the stretch would turn negative; its limit gives the fluid loss 1 - 1/rho.
-    stretch = maximum(1.0 + 0.5 * sqrt(rho) * (mu_scv - 1.0), 1e-100)
+    stretch = np.maximum(1.0 + 0.5 * np.sqrt(rho) * (mu_scv - 1.0), 1e-100)
     return _last_geometric_share(rho, 1.0 + (K - 1.0) / stretch), rho
 
 

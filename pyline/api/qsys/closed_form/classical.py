@@ -5,18 +5,16 @@ present and `W` their mean time in the system; `Lq` and `Wq` leave out service. 
 for an unstable queue. See Gross et al. (2008), "Fundamentals of Queueing Theory".
 """
 
-from operator import mul
 from typing import Any
 
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.closed_form.broadcasting import closed_form, closed_form_with
+from pyline.api.qsys.closed_form.broadcasting import closed_form, closed_form_with, counts, divide, require
 from pyline.api.qsys.closed_form.erlang import blocking, delay_from_blocking
-from pyline.errors import InputError
+from pyline.checks import Values
 from pyline.numerics import birth_death
-from pyline.numerics.elementwise import Values, count, divide, exp, log, require, where
-from pyline.numerics.special import log_factorial, poisson_pmf
+from pyline.numerics.poisson import log_factorial, poisson_pmf
 
 
 @closed_form
@@ -46,8 +44,8 @@ def qsys_mmk(lambda_val: Values, mu: Values, k: Values) -> dict[str, Values]:
     wait = divide(delayed, (k - load) * mu)
     queue = lambda_val * wait
     # Count down from the state with k jobs, unless that is so rare that the content is Poisson.
-    log_empty = log(delayed * abs(1.0 - load / k)) + log_factorial(k) - k * log(load)
-    empty = exp(where(blocked > 1e-18, log_empty, -load)) * (load < k)
+    log_empty = np.log(delayed * abs(1.0 - load / k)) + log_factorial(k) - k * np.log(load)
+    empty = np.exp(np.where(blocked > 1e-18, log_empty, -load)) * (load < k)
     return {"L": queue + load, "Lq": queue, "W": wait + 1.0 / mu, "Wq": wait, "rho": load / k, "P0": empty}
 
 
@@ -115,11 +113,6 @@ def qsys_gm1(sigma: Values, mu: Values) -> dict[str, Values]:
     return {"W": divide(1.0, (1.0 - sigma) * mu)}
 
 
-def _infinite_server(load: Values, mu: Values) -> dict[str, Values]:
-    return {"L": load, "Lq": 0.0, "W": 1.0 / mu, "Wq": 0.0, "P0": exp(-load)}
-
-
-@closed_form
 def qsys_mminf(lambda_val: Values, mu: Values) -> dict[str, Values]:
     """The M/M/∞ queue: `L`, `Lq`, `W`, `Wq` and the chance `P0` that it is empty.
 
@@ -128,10 +121,10 @@ def qsys_mminf(lambda_val: Values, mu: Values) -> dict[str, Values]:
     >>> qsys_mminf(6, 2)["L"]
     3.0
     """
-    return _infinite_server(lambda_val / mu, mu)
+    return qsys_mginf(lambda_val, mu)
 
 
-@closed_form_with(k=lambda name, value: None if value is None else count(name, value, 0))
+@closed_form_with(k=lambda name, value: None if value is None else counts(0)(name, value))
 def qsys_mginf(lambda_val: Values, mu: Values, k: Values = None) -> dict[str, Values]:
     """The M/G/∞ queue: the results of `qsys_mminf` and, given `k`, the chance `Pk` of that many jobs.
 
@@ -141,21 +134,17 @@ def qsys_mginf(lambda_val: Values, mu: Values, k: Values = None) -> dict[str, Va
     0.0281977
     """
     load = lambda_val / mu
-    result = _infinite_server(load, mu)
+    result = {"L": load, "Lq": 0.0, "W": 1.0 / mu, "Wq": 0.0, "P0": np.exp(-load)}
     if k is not None:
         result["Pk"] = poisson_pmf(k, load)
     return result
 
 
 def _batch_moments(sizes: Any, pmf: Any) -> tuple[float, float]:
-    sizes = [checks.nonnegative("E_X_or_batch_sizes", size) for size in np.ravel(sizes).tolist()]
-    pmf = [checks.nonnegative("E_X2_or_pmf", weight) for weight in np.ravel(pmf).tolist()]
-    if len(sizes) != len(pmf) or not any(pmf):
-        raise InputError(
-            f"E_X2_or_pmf must hold a weight for each of the {len(sizes)} batch sizes, not all zero"
-        )
-    work = list(map(mul, sizes, pmf))
-    return sum(work) / sum(pmf), sum(map(mul, work, sizes)) / sum(pmf)
+    sizes, pmf = checks.vector("E_X_or_batch_sizes", sizes), checks.vector("E_X2_or_pmf", pmf)
+    checks.same_length("E_X_or_batch_sizes and E_X2_or_pmf", sizes, pmf)
+    weights = pmf / checks.positive("the sum of E_X2_or_pmf", float(pmf.sum()))
+    return weights @ sizes, weights @ sizes**2
 
 
 @closed_form
@@ -165,13 +154,13 @@ def _batch_queue(
     mean = E_X_or_batch_sizes
     second = E_X2_or_pmf + is_variance * mean * mean
     require(mean > 0.0, "E_X_or_batch_sizes must give batches a positive mean")
-    possible = second * (1 + 1e-9) >= where(mean > 1.0, mean * mean, mean)
+    possible = second * (1 + 1e-9) >= np.where(mean > 1.0, mean * mean, mean)
     require(possible, "E_X2_or_pmf gives a second moment that no batches of that mean have")
     arrivals = lambda_batch * mean
     rho = arrivals / mu
     wait = divide(rho + 0.5 * (second - mean) / mean, mu - arrivals)
     response = wait + 1.0 / mu
-    return response, wait, where(rho < 1.0, rho, 1.0), arrivals * response
+    return response, wait, np.minimum(rho, 1.0), arrivals * response
 
 
 def qsys_mxm1(

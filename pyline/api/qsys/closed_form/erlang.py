@@ -6,19 +6,19 @@ inversion of the incomplete gamma function ratios".
 """
 
 from functools import lru_cache
-from math import erfc, exp, log1p, pi, sqrt
+from math import pi
 
 import numpy as np
 
-from pyline.checks import Floats
-from pyline.numerics.elementwise import Values, alike, broadcast, count, divide, nonnegative, where
-from pyline.numerics.special import erfcx, horner, poisson_deviance, poisson_pmf
+from pyline.api.qsys.closed_form.broadcasting import closed_form_with, counts, divide
+from pyline.checks import Floats, Values
+from pyline.numerics.poisson import poisson_deviance, poisson_pmf
+from pyline.numerics.special import erfcx, horner
 
 _FEW_SERVERS = 30.0  # up to here the recursion is as quick as the expansion
 _LIGHT, _HEAVY = 0.2, 2.4  # loads per server outside which the expansion converges too slowly
 _TERMS = 28
 _SHORT_TERMS, _SHORT_REACH = 12, 0.3  # fewer terms are enough while |eta| is within this reach
-_BLOCK = 8192  # entries of an array that are worked on at once, to stay in the cache
 
 
 def _temme_series() -> list[float]:
@@ -35,13 +35,13 @@ def _temme_series() -> list[float]:
 _SERIES = _temme_series()
 
 
-def _expansion(s: Values) -> tuple[Values, list[Values], list[Values]]:
-    """Return the factor of erfcx in 1/B - 1, and the polynomial in eta that is added, in full and short."""
+def _expansion(s: Values) -> tuple[Values, list[Values]]:
+    """Return the factor of erfcx in 1/B - 1, and the polynomial in eta that is added."""
     step = 1.0 / s
     terms = [_SERIES[_TERMS], _SERIES[_TERMS - 1]]
     for n in range(_TERMS - 2, 0, -1):
         terms.append(_SERIES[n] + (n + 1) * step * terms[-2])
-    return (1.0 + terms[-2] * step) * (0.5 * pi * s) ** 0.5, terms, terms[-_SHORT_TERMS:]
+    return (1.0 + terms[-2] * step) * (0.5 * pi * s) ** 0.5, terms
 
 
 _cached_expansion = lru_cache(maxsize=2048)(_expansion)
@@ -72,30 +72,20 @@ def _scalar_blocking(s: float, a: float) -> float:
         return poisson_pmf(s, a)  # the Poisson mass above s is below rounding error
     if a > _HEAVY * s:
         return _in_overload(s, a)
-    excess = a - s
-    deviance = excess - s * log1p(excess / s) if 1e-4 * s < excess * excess < 1e6 else poisson_deviance(s, a)
-    z = sqrt(deviance) if excess > 0.0 else -sqrt(deviance)
-    eta = z * sqrt(2.0 / s)
-    factor, full, short = _cached_expansion(s)
-    correction = 0.0
-    for term in short if -_SHORT_REACH < eta < _SHORT_REACH else full:
-        correction = correction * eta + term
-    if excess > 0.0:
-        return 1.0 / (1.0 + correction + factor * erfcx(z))
-    weight = exp(-deviance)
-    return weight / ((1.0 + correction) * weight + factor * erfc(z))
+    return _near_balance(s, a)
 
 
-def _near_balance(s: Floats, a: Floats) -> Floats:
+def _near_balance(s: Values, a: Values) -> Values:
     deviance = poisson_deviance(s, a)
-    z = np.copysign(np.sqrt(deviance), a - s)
-    eta = z * np.sqrt(2.0 / s)
-    factor, full, short = _cached_expansion(float(s[0])) if s.min() == s.max() else _expansion(s)
-    correction = 1.0 + horner(short if np.abs(eta).max() < _SHORT_REACH else full, eta)
-    tail = erfcx(np.abs(z))
-    weight = np.exp(-deviance)
-    below = weight / ((correction - factor * tail) * weight + 2.0 * factor)
-    return np.where(z > 0, 1.0 / (correction + factor * tail), below)
+    z, sign = deviance**0.5, 2.0 * (a > s) - 1.0
+    eta = sign * z * (2.0 / s) ** 0.5
+    if isinstance(s, float):
+        factor, terms = _cached_expansion(s)
+    else:
+        factor, terms = _cached_expansion(float(s[0])) if s.min() == s.max() else _expansion(s)
+        terms = terms[-_SHORT_TERMS:] if np.abs(eta).max() < _SHORT_REACH else terms
+    weight = np.exp(deviance * (a > s) - deviance)  # below balance, erfcx(-z) = 2 exp(z²) - erfcx(z)
+    return weight / ((1.0 + horner(terms, eta) + sign * factor * erfcx(z)) * weight + (1.0 - sign) * factor)
 
 
 def _with_few_servers(s: Floats, a: Floats) -> Floats:
@@ -108,36 +98,28 @@ def _with_few_servers(s: Floats, a: Floats) -> Floats:
     return result
 
 
-def _array_blocking(s: Floats, a: Floats) -> Floats:
+def blocking(s: Values, a: Values) -> Values:
+    """Erlang B of checked arguments. A single value needs no scipy, which is slow to import."""
+    if isinstance(s, float) and isinstance(a, float):
+        return _scalar_blocking(float(s), float(a))
+    s, a = np.broadcast_arrays(s, a)
     result = np.empty(s.shape)
     few = s <= _FEW_SERVERS
     light, heavy = ~few & (a < _LIGHT * s), ~few & (a > _HEAVY * s)
     regions = {_with_few_servers: few, poisson_pmf: light, _in_overload: heavy}
     for method, chosen in (regions | {_near_balance: ~(few | light | heavy)}).items():
-        if chosen.all():
-            result[:] = method(s, a)
-        elif chosen.any():
-            result[chosen] = method(s[chosen], a[chosen])
+        if chosen.any():
+            part = slice(None) if chosen.all() else chosen
+            result[part] = method(s[part], a[part])
     return result
-
-
-def blocking(s: Values, a: Values) -> Values:
-    """Erlang B of checked arguments."""
-    if type(a) is float and type(s) is float:
-        return _scalar_blocking(s, a)
-    s, a = alike(s, a)
-    servers, loads, result = s.reshape(-1), a.reshape(-1), np.empty(a.size)
-    for start in range(0, a.size, _BLOCK):
-        block = slice(start, start + _BLOCK)
-        result[block] = _array_blocking(servers[block], loads[block])
-    return result.reshape(a.shape)
 
 
 def delay_from_blocking(s: Values, a: Values, blocked: Values) -> Values:
     """Erlang C, given Erlang B."""
-    return where(a < s, divide(s * blocked, s * blocked + (s - a) * (1.0 - blocked)), 1.0)
+    return divide(s * blocked, (s * blocked + (s - a) * (1.0 - blocked)) * (a < s), 1.0)
 
 
+@closed_form_with(s=counts(0))
 def erlang_b(s: Values, a: Values) -> Values:
     """The share of arrivals that find all `s` servers busy and are lost, at an offered load of `a` erlangs.
 
@@ -149,11 +131,10 @@ def erlang_b(s: Values, a: Values) -> Values:
     >>> erlang_b([1, 2], 1.0).tolist()
     [0.5, 0.2]
     """
-    if type(s) is int and type(a) is float and 0 <= s < 1 << 53 and 0.0 <= a < 1e308:
-        return _scalar_blocking(s + 0.0, a)
-    return blocking(*broadcast("s and a", count("s", s, 0), nonnegative("a", a)))
+    return blocking(s, a)
 
 
+@closed_form_with(s=counts(0))
 def erlang_c(s: Values, a: Values) -> Values:
     """The share of arrivals that must wait for one of `s` servers, at an offered load of `a` erlangs.
 
@@ -162,8 +143,4 @@ def erlang_c(s: Values, a: Values) -> Values:
     >>> erlang_c(10, 8.0)
     0.409180
     """
-    if type(s) is int and type(a) is float and 0.0 <= a < s < 1 << 53:
-        blocked = _scalar_blocking(s + 0.0, a)
-        return delay_from_blocking(s, a, blocked)
-    s, a = broadcast("s and a", count("s", s, 0), nonnegative("a", a))
     return delay_from_blocking(s, a, blocking(s, a))

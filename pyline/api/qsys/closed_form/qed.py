@@ -4,17 +4,18 @@ from collections.abc import Callable, Mapping
 from math import ceil, exp, floor, sqrt
 from typing import Any
 
+import numpy as np
+
 from pyline import checks
-from pyline.api.qsys.closed_form.broadcasting import closed_form
+from pyline.api.qsys.closed_form.broadcasting import closed_form, divide
 from pyline.api.qsys.closed_form.erlang import erlang_c
+from pyline.checks import Values
 from pyline.errors import InputError
-from pyline.numerics.elementwise import Values, divide, maximum, minimum
 from pyline.numerics.roots import first_fall
 from pyline.numerics.special import normal_cdf, normal_pdf
 
 
 def _halfin_whitt(beta: Values) -> Values:
-    beta = maximum(beta, 0.0)
     density = normal_pdf(beta)
     return density / (density + beta * normal_cdf(beta))
 
@@ -28,7 +29,7 @@ def qsys_mmk_qed_alpha(beta: Values) -> Values:
     >>> qsys_mmk_qed_alpha(1.0)
     0.223361
     """
-    return _halfin_whitt(beta)
+    return _halfin_whitt(np.maximum(beta, 0.0))
 
 
 @closed_form
@@ -43,13 +44,13 @@ def qsys_mmk_qed(lambda_val: Values, mu: Values, s: Values) -> dict[str, Values]
     """
     load = lambda_val / mu
     rho, beta = load / s, (s - load) / s**0.5
-    delayed, delayed_wait = _halfin_whitt(beta), divide(1.0, (s - load) * mu)
+    delayed, delayed_wait = _halfin_whitt(np.maximum(beta, 0.0)), divide(1.0, (s - load) * mu)
     wait = delayed * delayed_wait
     return {
         "offeredLoad": load,
         "trafficIntensity": rho,
         "beta": beta,
-        "utilization": minimum(rho, 1.0),
+        "utilization": np.minimum(rho, 1.0),
         "probDelay": delayed,
         "meanWaitDelayed": delayed_wait,
         "meanWait": wait,
@@ -58,16 +59,10 @@ def qsys_mmk_qed(lambda_val: Values, mu: Values, s: Values) -> dict[str, Values]
     }
 
 
-def _open_probability(name: str, value: Any) -> float:
-    if not 0 < checks.probability(name, value) < 1:
-        raise InputError(f"{name} must lie strictly between 0 and 1, not {value}")
-    return float(value)
-
-
 def _goal(criterion: str, target: Any) -> tuple[Callable[[float, float], float], float]:
     """Return a measure, as a function of the chance of waiting and the spare rate, and its limit."""
     if criterion == "delay":
-        return lambda delayed, spare: delayed, _open_probability("target", target)
+        return lambda delayed, spare: delayed, checks.open_probability("target", target)
     if criterion == "meanwait":
         return divide, checks.positive("target", target)
     if not (isinstance(target, Mapping) and {"deadline", "level"} <= target.keys()):
@@ -75,7 +70,7 @@ def _goal(criterion: str, target: Any) -> tuple[Callable[[float, float], float],
             f"target must be a dict with a deadline and a level for this criterion, not {target!r}"
         )
     deadline = checks.nonnegative("target['deadline']", target["deadline"])
-    level = _open_probability("target['level']", target["level"])
+    level = checks.open_probability("target['level']", target["level"])
     return lambda delayed, spare: delayed * exp(-spare * deadline), 1 - level
 
 

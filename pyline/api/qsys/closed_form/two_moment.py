@@ -7,24 +7,12 @@ as many jobs. An unstable queue gives (inf, 1).
 
 from math import inf
 
-from pyline.api.qsys.closed_form.broadcasting import closed_form
+import numpy as np
+
+from pyline.api.qsys.closed_form.broadcasting import closed_form, divide, require
 from pyline.api.qsys.closed_form.erlang import blocking, delay_from_blocking
-from pyline.numerics.elementwise import (
-    Values,
-    alike,
-    divide,
-    everywhere,
-    exp,
-    expm1,
-    log,
-    log1p,
-    maximum,
-    minimum,
-    require,
-    sqrt,
-    where,
-    whole_power,
-)
+from pyline.checks import Values
+from pyline.distributions.phase_type import shorter_erlang
 
 Pair = tuple[Values, Values]
 
@@ -39,7 +27,7 @@ def _result(load: Values, mu: Values, excess: Values, slack: Values) -> Pair:
 
 
 def _allen_cunneen(rho: Values, mu: Values, ca: Values, cs: Values, correction: Values = 1.0) -> Pair:
-    return _result(rho, mu, 0.5 * correction * (ca * ca + cs * cs) * rho, 1.0 - rho)
+    return _result(rho, mu, 0.5 * (ca * ca + cs * cs) * correction * rho, 1.0 - rho)
 
 
 @closed_form
@@ -88,8 +76,8 @@ def qsys_gig1_approx_klb(lambda_val: Values, mu: Values, ca: Values, cs: Values)
     """
     rho, ca2, cs2 = lambda_val / mu, ca * ca, cs * cs
     bursty = (ca2 - 1.0) / (ca2 + 4.0 * cs2 + _IDLE)
-    exponent = where(ca2 < 1.0, _smooth_arrival_exponent(rho, ca2, cs2), bursty)
-    return _allen_cunneen(rho, mu, ca, cs, exp(-abs(1.0 - rho) * exponent))
+    exponent = np.where(ca2 < 1.0, _smooth_arrival_exponent(rho, ca2, cs2), bursty)
+    return _allen_cunneen(rho, mu, ca, cs, np.exp(-abs(1.0 - rho) * exponent))
 
 
 @closed_form
@@ -100,13 +88,13 @@ def qsys_gig1_approx_whitt(lambda_val: Values, mu: Values, ca: Values, cs: Value
     6.0
     """
     rho = lambda_val / mu
-    exponent = _smooth_arrival_exponent(rho, minimum(ca * ca, 1.0), cs * cs)
-    return _allen_cunneen(rho, mu, ca, cs, exp(-abs(1.0 - rho) * exponent))
+    exponent = _smooth_arrival_exponent(rho, np.minimum(ca * ca, 1.0), cs * cs)
+    return _allen_cunneen(rho, mu, ca, cs, np.exp(-abs(1.0 - rho) * exponent))
 
 
 def _log_decay(rho: Values, ca: Values, cs: Values) -> Values:
     """The logarithm of the factor by which a diffusion's queue lengths fall off; 0 if unstable."""
-    return 2.0 * minimum(rho - 1.0, 0.0) / (rho * (ca * ca) + (cs * cs + _IDLE))
+    return 2.0 * np.minimum(rho - 1.0, 0.0) / (rho * (ca * ca) + (cs * cs + _IDLE))
 
 
 @closed_form
@@ -119,7 +107,7 @@ def qsys_gig1_approx_kobayashi(lambda_val: Values, mu: Values, ca: Values, cs: V
     (2.055148, 0.513417)
     """
     log_decay = _log_decay(lambda_val / mu, ca, cs)
-    return divide(1.0 / mu, -expm1(log_decay)), exp(log_decay)
+    return divide(1.0 / mu, -np.expm1(log_decay)), np.exp(log_decay)
 
 
 @closed_form
@@ -130,7 +118,7 @@ def qsys_gig1_approx_gelenbe(lambda_val: Values, mu: Values, ca: Values, cs: Val
     (2.055148, 0.506800)
     """
     rho = lambda_val / mu
-    slack = -expm1(_log_decay(rho, ca, cs))
+    slack = -np.expm1(_log_decay(rho, ca, cs))
     return _result(rho, mu, 1.0 - slack, slack)
 
 
@@ -166,9 +154,9 @@ def qsys_gig1_approx_myskja(
     3.482318
     """
     rho = lambda_val / mu
-    weight = exp(minimum(log(_third_moment_ratio(ca, q0, qa)) * (1.0 / (rho + _IDLE) - rho), 600.0))
+    weight = np.exp(np.minimum(np.log(_third_moment_ratio(ca, q0, qa)) * (1.0 / (rho + _IDLE) - rho), 600.0))
     excess = rho * (1.0 + cs * cs) + weight * (ca * ca - 1.0)
-    return _result(rho, mu, maximum(0.5 * excess, 0.0), 1.0 - rho)
+    return _result(rho, mu, np.maximum(0.5 * excess, 0.0), 1.0 - rho)
 
 
 @closed_form
@@ -185,18 +173,13 @@ def qsys_gig1_approx_myskja2(
     """
     rho = lambda_val / mu
     ratio, ra, rs = _third_moment_ratio(ca, q0, qa), 0.5 + 0.5 * ca * ca, 0.5 + 0.5 * cs * cs
-    skew = divide(maximum((qa - ra * ra) * (ra - 1.0), 0.0), (ra - 1.0) * (ra - 1.0), 0.0)
+    skew = divide(np.maximum((qa - ra * ra) * (ra - 1.0), 0.0), (ra - 1.0) * (ra - 1.0), 0.0)
     lead = rs - 0.5 * ra + 0.5 * skew * (1.0 - rho) / (rho + _IDLE)
     tuning = (1.0 + 1.0 / ra) * (1.0 - rs) * (1.0 - ratio * ratio * ratio) * (1.0 - rho * rho * rho)
-    extra = maximum((cs * cs + tuning) * (ra - 1.0), -lead * lead)
-    root = sqrt(lead * lead + extra)
-    surplus = where(lead > 0.0, divide(extra, root + lead), root - lead)
-    return _result(rho, mu, maximum(rho * rs + surplus, 0.0), 1.0 - rho)
-
-
-def _kingman_bound(rho: Values, mu: Values, ca: Values, cs: Values) -> Pair:
-    load = rho + 1e-300
-    return _result(load, mu, 0.5 * (ca * ca / load + rho * (cs * cs)), 1.0 - rho)
+    extra = np.maximum((cs * cs + tuning) * (ra - 1.0), -lead * lead)
+    root = np.sqrt(lead * lead + extra)
+    surplus = np.where(lead > 0.0, divide(extra, root + lead), root - lead)
+    return _result(rho, mu, np.maximum(rho * rs + surplus, 0.0), 1.0 - rho)
 
 
 @closed_form
@@ -206,17 +189,18 @@ def qsys_gig1_ubnd_kingman(lambda_val: Values, mu: Values, ca: Values, cs: Value
     >>> qsys_gig1_ubnd_kingman(0.5, 1, 1, 1)[0]
     3.5
     """
-    return _kingman_bound(lambda_val / mu, mu, ca, cs)
+    rho = lambda_val / mu
+    load = rho + 1e-300
+    return _result(load, mu, 0.5 * (ca * ca / load + rho * (cs * cs)), 1.0 - rho)
 
 
-@closed_form
 def qsys_gig1_approx_kingman(lambda_val: Values, mu: Values, ca: Values, cs: Values) -> Pair:
     """GI/G/1 as (W, rhohat), approximated by Kingman's (1962) upper bound.
 
     >>> qsys_gig1_approx_kingman(0.9, 1, 1, 1)[0]
     11.05556
     """
-    return _kingman_bound(lambda_val / mu, mu, ca, cs)
+    return qsys_gig1_ubnd_kingman(lambda_val, mu, ca, cs)
 
 
 @closed_form
@@ -229,7 +213,7 @@ def qsys_gig1_lbnd(lambda_val: Values, mu: Values, ca: Values, cs: Values) -> Pa
     (0.5, 0.333333)
     """
     stable = lambda_val < mu
-    return where(stable, 1.0 / mu, inf), where(stable, lambda_val / (lambda_val + mu), 1.0)
+    return np.where(stable, 1.0 / mu, inf), np.where(stable, lambda_val / (lambda_val + mu), 1.0)
 
 
 def gm1_idle_chance(rho: Values, ca2: Values) -> Values:
@@ -239,25 +223,25 @@ def gm1_idle_chance(rho: Values, ca2: Values) -> Values:
     """
     rho = rho + _IDLE
     product, lead = 2.0 * rho * (1.0 - rho) / (1.0 + ca2), rho - 0.5
-    root = sqrt(lead * lead + product)
-    bursty = where(lead > 0.0, divide(product, root + lead), root - lead)
-    if everywhere(ca2 >= 1.0):
+    root = np.sqrt(lead * lead + product)
+    bursty = np.where(lead > 0.0, divide(product, root + lead), root - lead)
+    if np.all(ca2 >= 1.0):
         return bursty
-    return where(ca2 >= 1.0, bursty, _erlang_idle_chance(rho, minimum(maximum(ca2, 1e-15), 1.0)))
+    return np.where(ca2 >= 1.0, bursty, _erlang_idle_chance(rho, np.minimum(np.maximum(ca2, 1e-15), 1.0)))
 
 
 def _erlang_idle_chance(rho: Values, ca2: Values) -> Values:
     """Solve u = 1 - A(mu u), for the transform A of the arrivals, by Newton steps that fall from 1."""
-    phases = -(-1.0 / ca2 // 1.0)
-    shorter = (phases * ca2 - sqrt(maximum(phases * (1.0 + ca2 - phases * ca2), 0.0))) / (1.0 + ca2)
+    phases = np.ceil(1.0 / ca2)
+    shorter = shorter_erlang(phases, ca2)
     scale, idle = 1.0 / ((phases - shorter) * rho), 1.0
     for _ in range(100):
         x = idle * scale
-        reached = -expm1(log1p(maximum(shorter, 0.0) * x) - phases * log1p(x))
-        slope = (1.0 - reached) * scale * (phases / (1.0 + x) - shorter / (1.0 + abs(shorter) * x))
+        reached = -np.expm1(np.log1p(shorter * x) - phases * np.log1p(x))
+        slope = (1.0 - reached) * scale * (phases / (1.0 + x) - shorter / (1.0 + shorter * x))
         step = divide(idle - reached, 1.0 - slope, 0.0)
-        idle = idle - maximum(step, 0.0)
-        if everywhere(step <= 1e-9 * idle):
+        idle = idle - np.maximum(step, 0.0)
+        if np.all(step <= 1e-9 * idle):
             break
     return idle
 
@@ -281,14 +265,16 @@ def qsys_gg1(lambda_val: Values, mu: Values, ca2: Values, cs2: Values) -> Pair:
     rho, distance = lambda_val / mu, abs(cs2 - 1.0)
     near = (distance < _EXPONENTIAL_BAND) & (rho < 1.0) & (ca2 != 1.0)
     excess = 0.5 * (ca2 + cs2) * rho
-    if near is True:
-        excess *= 1.0 + (1.0 - distance / _EXPONENTIAL_BAND) * (_gm1_correction(rho, ca2) - 1.0)
-    elif near is not False and near.any():
-        loads, variations, distances = (values[near] for values in alike(rho, ca2, distance))
-        excess[near] *= 1.0 + (1.0 - distances / _EXPONENTIAL_BAND) * (
-            _gm1_correction(loads, variations) - 1.0
-        )
+    if near.any():
+        loads, variations, distances = (np.broadcast_to(x, near.shape)[near] for x in (rho, ca2, distance))
+        excess = np.array(excess)
+        excess[near] *= 1 + (1 - distances / _EXPONENTIAL_BAND) * (_gm1_correction(loads, variations) - 1)
     return _result(rho, mu, excess, 1.0 - rho)
+
+
+def _whole_power(x: Values, n: Values) -> Values:
+    """Squaring an array is ten times as quick as numpy's power."""
+    return x**n if np.ndim(n) or n < 3 else _whole_power(x, n // 2) ** 2 * (x if n % 2 else 1.0)
 
 
 @closed_form
@@ -301,9 +287,9 @@ def qsys_gigk_approx(lambda_val: Values, mu: Values, ca: Values, cs: Values, k: 
     2.8
     """
     load = lambda_val / mu
-    rho = minimum(load / k, 1.0)
-    power = whole_power(rho, k)
-    delayed = where(rho > 0.7, 0.5 * (power + rho), sqrt(power * rho))
+    rho = np.minimum(load / k, 1.0)
+    power = _whole_power(rho, k)
+    delayed = np.where(rho > 0.7, 0.5 * (power + rho), np.sqrt(power * rho))
     return _result(load, mu, 0.5 * (ca * ca + cs * cs) * delayed, k - load)
 
 
@@ -324,8 +310,8 @@ def qsys_gigk_approx_kingman(lambda_val: Values, mu: Values, ca: Values, cs: Val
 def _cosmetatos_factors(load: Values, k: Values) -> Pair:
     """The waits of M/D/k and of D/M/k, each over half that of M/M/k."""
     odds = abs(k - load) / (load + _IDLE)
-    gamma = minimum(odds * ((k - 1.0) * (sqrt(4.0 + 5.0 * k) - 2.0) / (16.0 * k)), 0.24)
-    return 1.0 + gamma, (1.0 - 4.0 * gamma) * exp(odds * (-2.0 / 3.0))
+    gamma = np.minimum(odds * ((k - 1.0) * (np.sqrt(4.0 + 5.0 * k) - 2.0) / (16.0 * k)), 0.24)
+    return 1.0 + gamma, (1.0 - 4.0 * gamma) * np.exp(odds * (-2.0 / 3.0))
 
 
 @closed_form
@@ -339,7 +325,7 @@ def qsys_gigk_approx_cosmetatos(lambda_val: Values, mu: Values, ca: Values, cs: 
     """
     load, ca2, cs2 = lambda_val / mu, ca * ca, cs * cs
     mdk, dmk = _cosmetatos_factors(load, k)
-    a, s = minimum(ca2, 1.0), minimum(cs2, 1.0)
+    a, s = np.minimum(ca2, 1.0), np.minimum(cs2, 1.0)
     factor = a * s + 0.5 * (a * (1.0 - s) * mdk + (1.0 - a) * s * dmk + (ca2 - a) + (cs2 - s))
     return _scaled_mmk(load, mu, k, factor)
 
@@ -354,7 +340,7 @@ def qsys_gigk_approx_whitt(lambda_val: Values, mu: Values, ca: Values, cs: Value
     load, ca2, cs2 = lambda_val / mu, ca * ca, cs * cs
     mdk, dmk = _cosmetatos_factors(load, k)
     total = ca2 + cs2
-    equal = exp(log(minimum(0.5 * (mdk + dmk), 1.0)) * maximum(2.0 - total, 0.0))
+    equal = np.exp(np.log(np.minimum(0.5 * (mdk + dmk), 1.0)) * np.maximum(2.0 - total, 0.0))
     bursty = divide(4.0 * (ca2 - cs2) * mdk + cs2 * equal, 4.0 * ca2 - 3.0 * cs2, 0.0) * total
     smooth = 0.5 * ((cs2 - ca2) * dmk + (cs2 + 3.0 * ca2) * equal)
-    return _scaled_mmk(load, mu, k, 0.5 * where(ca2 > cs2, bursty, smooth))
+    return _scaled_mmk(load, mu, k, 0.5 * np.where(ca2 > cs2, bursty, smooth))

@@ -4,7 +4,7 @@ A job that joins as k-th in line passes up to k stages, one for each departure f
 While i stages are left, the next ends at the rate s mu + `ahead[i]`, the abandonment rate of those i jobs.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from math import expm1, inf, log, nan
 from typing import Any
 
@@ -15,14 +15,15 @@ from pyline.checks import Floats
 from pyline.errors import InputError, LimitError, UnstableError
 from pyline.lazy import special
 from pyline.numerics import birth_death
-from pyline.numerics.functions import survival, vectorised
+from pyline.numerics.functions import UserFunction, survival
 from pyline.numerics.laplace import invert
+from pyline.numerics.quadrature import Function
 
 _BLOCK = 1 << 13  # entries of a table that are worked on at once
 _MAX_STAGES = 2_000_000_000  # summed over all places in line: about a minute
 
 
-def _total_rates(patience: Any, arrivals: float) -> tuple[Callable[[Floats], Floats], float]:
+def _total_rates(patience: Any, arrivals: float) -> tuple[Function, float | None]:
     """Return the map from queue lengths 1, 2, ... to total abandonment rates, and theta if exponential."""
     if hasattr(patience, "ccdf") or hasattr(patience, "sf"):
         if getattr(patience, "name", "") != "Exp":
@@ -31,45 +32,56 @@ def _total_rates(patience: Any, arrivals: float) -> tuple[Callable[[Floats], Flo
     if isinstance(patience, Mapping):
         if "ccdf" in patience:
             ccdf = survival("patience['ccdf']", patience["ccdf"])
-            return lambda k: -arrivals * np.log(ccdf(k / arrivals).clip(0, 1)) if arrivals else 0 * k, nan
+            return lambda k: -arrivals * np.log(ccdf(k / arrivals).clip(0, 1)) if arrivals else 0 * k, None
         if "hazard" not in patience:
             raise InputError(f"patience must have the key 'ccdf' or 'hazard', not {list(patience)}")
         patience = patience["hazard"]
     if callable(patience) or hasattr(patience, "applyAsDouble"):
-        hazard = vectorised("patience", patience, low=0)
-        return lambda k: hazard(k / arrivals).cumsum() if arrivals else 0 * k, nan
+        hazard = UserFunction("patience", patience, low=0)
+        return lambda k: hazard(k / arrivals).cumsum() if arrivals else 0 * k, None
     theta = checks.nonnegative("patience", patience)
     return lambda k: theta * k, theta
 
 
 def _until_negligible(
-    total_rates: Callable[[Floats], Floats], arrivals: float, capacity: float, tol: float, most: int
+    total_rates: Function, arrivals: float, capacity: float, tol: float, room: float
 ) -> Floats:
-    """Return the total abandonment rates until a queue is `tol` times as likely as the likeliest."""
-    size = min(256, most)
+    """Return the total abandonment rates until the room is full, or a queue's chance is `tol` of the peak."""
+    size = min(256, room)
     while True:
-        totals = total_rates(np.arange(1.0, size + 1))
-        log_weights = np.log(arrivals / (capacity + totals)).cumsum()
+        with np.errstate(divide="ignore"):
+            totals = total_rates(np.arange(1.0, size + 1))
+            log_weights = np.log(arrivals / (capacity + totals)).cumsum()
         negligible = log_weights < log(tol) + np.maximum.accumulate(np.maximum(log_weights, 0))
         if negligible[1:].any():
             return totals[: negligible[1:].argmax() + 2]
-        if size == most:
-            raise LimitError(f"the queue may grow past {most:,} jobs; give a finite r, or raise maxQueue")
-        size = min(4 * size, most)
+        if size == room:
+            return totals
+        size = min(4 * size, room)
+
+
+def _chances(arrivals: float, mu: float, servers: int, totals: Floats) -> Floats:
+    """Return the law of the number present, given the abandonment rates of queues of 1, 2, ... jobs."""
+    deaths = np.concatenate([mu * np.arange(1.0, servers + 1), servers * mu + totals])
+    return birth_death.stationary(arrivals, deaths)
+
+
+def erlang_a_chances(
+    arrivals: float, mu: float, theta: float, servers: int, room: float, tol: float, most: int
+) -> Floats:
+    """The law of the number in the M/M/s+M queue, down to `tol` of its peak, if at most `most` jobs wait."""
+    totals = _until_negligible(lambda k: theta * k, arrivals, servers * mu, tol, min(room, most + 1))
+    if len(totals) > most:
+        raise LimitError(f"the steady queue passes the limit of {most:,} waiting")
+    return _chances(arrivals, mu, servers, totals)
 
 
 def _stage_sums(ahead: Floats, capacity: float) -> Floats:
     """Running sums over the stages, from which the first two moments of both kinds of wait follow."""
     stage = 1 / (capacity + ahead)
     abandoning = (ahead * stage).cumsum(axis=-1)
-    return np.array(
-        [
-            stage.cumsum(axis=-1),
-            (stage * stage).cumsum(axis=-1),
-            abandoning,
-            (stage * abandoning).cumsum(axis=-1),
-        ]
-    )
+    mean, variance = stage.cumsum(axis=-1), (stage * stage).cumsum(axis=-1)
+    return np.array([mean, variance, abandoning, (stage * abandoning).cumsum(axis=-1)])
 
 
 def _stages_over(counts: Floats, rate: float, theta: float, time: float) -> Floats:
@@ -92,14 +104,14 @@ def _stages_over(counts: Floats, rate: float, theta: float, time: float) -> Floa
 class _Line:
     """The fate of a job that has to wait. `totals[k]` is the abandonment rate of a queue of k."""
 
-    def __init__(self, arrivals: float, capacity: float, totals: Floats, theta: float) -> None:
+    def __init__(self, arrivals: float, capacity: float, totals: Floats, theta: float | None) -> None:
         self.capacity, self.totals, self.theta = capacity, totals, theta
         joins = birth_death.stationary(arrivals, capacity + totals[1:-1])  # as 1st, 2nd, ... in line
         likely = np.flatnonzero(joins > 1e-20 * joins.max())
-        self.places = np.arange(1 if theta >= 0 else likely[0] + 1, likely[-1] + 2)
+        self.places = np.arange(1 if theta is not None else likely[0] + 1, likely[-1] + 2)
         self.weights = joins[self.places - 1] / (capacity + totals[self.places])
         self.served, self.abandons = capacity * self.weights.sum(), self.weights @ totals[self.places]
-        if theta >= 0:  # the stages do not depend on where a job joined
+        if theta is not None:  # the stages do not depend on where a job joined
             self.sums = _stage_sums(totals[self.places], capacity)
         else:
             self.sums = np.hstack(list(self._general_sums()))
@@ -132,9 +144,9 @@ class _Line:
             abandons = abandons + weight * np.diff(self.totals[: place + 1]) @ product
         return served, abandons
 
-    def _with_exponential_patience(self, time: float) -> tuple[float, float]:
+    def _with_exponential_patience(self, theta: float, time: float) -> tuple[float, float]:
         """P(W <= time; served) and P(W <= time; abandons)."""
-        capacity, theta = self.capacity, self.theta
+        capacity = self.capacity
         likely = slice(np.argmax(self.weights > 1e-20 * self.weights.max()), None)
         places, weights = self.places[likely].astype(float), self.weights[likely]
         served = capacity * weights @ _stages_over(places, capacity + theta, theta, time)
@@ -149,8 +161,8 @@ class _Line:
         def transform(z: Any) -> Any:
             return (np.array(self._transforms(z.ravel())) / shares).reshape(2, *z.shape) / z
 
-        if self.theta >= 0:
-            chances = np.array([self._with_exponential_patience(time) for time in times.tolist()])
+        if self.theta is not None:
+            chances = np.array([self._with_exponential_patience(self.theta, time) for time in times.tolist()])
             return (chances.T / shares).clip(0, 1)
         result = np.zeros((2, times.size))
         if times.any():
@@ -161,23 +173,22 @@ class _Line:
 
 def _queue_rates(
     arrivals: float, capacity: float, r: float, patience: Any, most: int, tol: float
-) -> tuple[Floats, float]:
+) -> tuple[Floats, float | None]:
     """Return the total abandonment rates of queues of 0, 1, ... jobs, and theta."""
     total_rates, theta = _total_rates(patience, arrivals)
-    with np.errstate(divide="ignore"):
-        if r < inf:
-            birth_death.check_states(r, "r")
+    if r < inf:
+        birth_death.check_states(r, "r")
+        with np.errstate(divide="ignore"):
             totals = total_rates(np.arange(1.0, r + 1))
-        elif theta == 0 and arrivals >= capacity:
-            raise UnstableError(
-                "lambda_val is at least s mu and nobody abandons; give a finite r or a positive theta"
-            )
-        else:
-            totals = _until_negligible(
-                total_rates, arrivals, capacity, tol, birth_death.MAX_STATES if theta >= 0 else most
-            )
+    elif theta == 0 and arrivals >= capacity:
+        raise UnstableError("lambda_val is at least s mu and nobody abandons; give a finite r or a theta")
+    else:
+        most = most if theta is None else birth_death.MAX_STATES
+        totals = _until_negligible(total_rates, arrivals, capacity, tol, most + 1)
+        if len(totals) > most:
+            raise LimitError(f"the queue may grow past {most:,} jobs; give a finite r, or raise maxQueue")
     totals = np.append(0.0, totals)
-    if not theta >= 0:
+    if theta is None:
         if totals[-1] == inf:
             raise InputError(
                 "patience['ccdf'] reaches zero at a wait that occurs; use qsys_ggisgi_fluid or simulate"
@@ -219,15 +230,11 @@ def qsys_mgisrgi_whitt(
     """
     arrivals, mu = checks.nonnegative("lambda_val", lambda_val), checks.positive("mu", mu)
     s, r = checks.count("s", s, 1), checks.count_or_inf("r", r)
-    most, tol, terms = (
-        checks.count("maxQueue", maxQueue, 1),
-        checks.positive("tol", tol),
-        checks.count("invN", invN, 1),
-    )
+    most, terms = checks.count("maxQueue", maxQueue, 1), checks.count("invN", invN, 1)
     birth_death.check_states(s, "s")
-    totals, theta = _queue_rates(arrivals, s * mu, r, patience, most, tol)
+    totals, theta = _queue_rates(arrivals, s * mu, r, patience, most, checks.positive("tol", tol))
     levels = np.arange(s + totals.size, dtype=float)
-    chances = birth_death.stationary(arrivals, np.concatenate([mu * levels[1:s], s * mu + totals]))
+    chances = _chances(arrivals, mu, s, totals[1:])
     waiting = np.maximum(levels - s, 0)
     number, queue = float(levels @ chances), float(waiting @ chances)
 
@@ -261,8 +268,8 @@ def qsys_mgisrgi_whitt(
         "abandonRates": np.diff(totals),
         "totalAbandonRates": totals,
         "numWaitingSpaces": totals.size - 1,
-        "isExponentialPatience": theta >= 0,
-        "patienceRate": theta,
+        "isExponentialPatience": theta is not None,
+        "patienceRate": nan if theta is None else theta,
     }
     if wPoints is not None and np.size(wPoints):
         times = checks.array("wPoints", wPoints, ndim=1, minimum=0)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
+from pyline.api.qsys.closed_form.broadcasting import divide
 from pyline.errors import InputError, UnstableError, UnsupportedError
-from pyline.numerics.elementwise import divide
-from pyline.numerics.functions import UserFunction, survival, vectorised
+from pyline.numerics.functions import UserFunction, survival
 from pyline.numerics.quadrature import integrate
 from pyline.numerics.roots import first_fall
 from pyline.numerics.special import erfcx, normal_cdf, normal_pdf
@@ -111,7 +111,7 @@ def _density_at(patience: UserFunction, patiencePdf: Any, x: float) -> float:
     if patiencePdf is None:
         density = (patience.at(x * (1 - 2e-5)) - patience.at(x * (1 + 2e-5))) / (4e-5 * x)
     else:
-        density = vectorised("patiencePdf", patiencePdf, low=0).at(x)
+        density = UserFunction("patiencePdf", patiencePdf, low=0).at(x)
     if density <= 0:
         raise InputError(f"patiencePdf must be positive at the fluid wait {x:g}")
     return density

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyline import checks
+from pyline.api.qsys.matrix.conversions import extract_bmap_matrices
 from pyline.api.qsys.matrix.map_multi import exponential_levels
-from pyline.api.qsys.matrix.processes import Arrivals, extract_bmap_matrices
 from pyline.checks import Floats
 from pyline.distributions import MAP, Distribution, Exp, as_distribution
+from pyline.distributions.markovian import MarkedMAP
 from pyline.errors import InputError, ToleranceError
 from pyline.numerics.dense import outflow_matrix, row_sums
 from pyline.numerics.ode import solve_ode
@@ -26,7 +27,9 @@ class Occupancy(NamedTuple):
     levels: int
 
 
-def exponential_patience(arrivals: Arrivals, mu: float, servers: int, theta: float, room: float) -> Occupancy:
+def exponential_patience(
+    arrivals: MarkedMAP, mu: float, servers: int, theta: float, room: float
+) -> Occupancy:
     """Solve the chain of the number in system, doubling its waiting places until the last is never used."""
     places = (
         int(max(arrivals.rate - servers * mu, 0) / theta + min(10 * sqrt(arrivals.rate / theta), 100)) + 20
@@ -43,7 +46,7 @@ def exponential_patience(arrivals: Arrivals, mu: float, servers: int, theta: flo
         places *= 2
 
 
-def _excursion(arrivals: Arrivals, patience: Distribution, capacity: float, horizon: float) -> Floats:
+def _excursion(arrivals: MarkedMAP, patience: Distribution, capacity: float, horizon: float) -> Floats:
     """Follow the offered wait from `horizon` down to 0, in mean times between departures.
 
     For a jump of the offered wait across the level x, the state holds, by phase: the phase in which the
@@ -72,7 +75,7 @@ def _excursion(arrivals: Arrivals, patience: Distribution, capacity: float, hori
 
 
 def _with_horizon(
-    arrivals: Arrivals, mu: float, servers: int, patience: Distribution, horizon: float
+    arrivals: MarkedMAP, mu: float, servers: int, patience: Distribution, horizon: float
 ) -> Floats:
     """Return the mean number waiting and the throughput."""
     size, capacity = len(arrivals.D0), servers * mu
@@ -86,7 +89,7 @@ def _with_horizon(
     return np.array([waiting / capacity, at_once + served]) / (scale + time / capacity)
 
 
-def general_patience(arrivals: Arrivals, mu: float, servers: int, patience: Distribution) -> Occupancy:
+def general_patience(arrivals: MarkedMAP, mu: float, servers: int, patience: Distribution) -> Occupancy:
     """Solve the offered wait as a fluid (Gursoy, Mehr and Akar 2019), over ever longer horizons."""
     check_size(len(arrivals.D0), servers * (arrivals.D0.size + 100), "use qsys_ggisgi_fluid")
     capacity, horizon, previous = servers * mu, 32.0, np.full(2, inf)

@@ -13,9 +13,11 @@ import numpy as np
 from pyline import checks
 from pyline.api.qsys.impatience.orbit_levels import Levels, banded_levels, level_distribution
 from pyline.api.qsys.matrix.batch_arrivals import batch_process
-from pyline.api.qsys.matrix.processes import Arrivals, PhaseType, numbers, phase_type
 from pyline.api.qsys.matrix.server_phases import configurations, server_moves
 from pyline.checks import Floats
+from pyline.distributions import PH
+from pyline.distributions.markovian import MarkedMAP
+from pyline.distributions.phase_type import checked_ph
 from pyline.errors import InputError, LimitError, UnstableError
 from pyline.lazy import sparse
 from pyline.numerics.markov import stationary
@@ -65,7 +67,7 @@ class Orbit(NamedTuple):
 class RetrialChain:
     """The level is the orbit's size, and the phase that of the arrivals and then of the servers."""
 
-    def __init__(self, arrivals: Arrivals, service: PhaseType, servers: int, orbit: Orbit) -> None:
+    def __init__(self, arrivals: MarkedMAP, service: PH, servers: int, orbit: Orbit) -> None:
         self.service, self.servers, self.orbit = service, servers, orbit
         counts = [configurations(len(service.alpha), busy) for busy in range(servers + 1)]
         busy = np.repeat(np.arange(servers + 1), counts)
@@ -82,7 +84,7 @@ class RetrialChain:
         admitted = self.busy <= np.repeat(np.broadcast_to(orbit.threshold, len(same)), size)
         self.retrying = _rows(orbit.retrial_rate * admitted, _kron(same, starting))
 
-    def _arrival_blocks(self, arrivals: Arrivals, starting: Any, free: Any) -> list[Any]:
+    def _arrival_blocks(self, arrivals: MarkedMAP, starting: Any, free: Any) -> list[Any]:
         same = sparse.eye_array(len(free), format="csr")
         blocks, filling = [_kron(arrivals.D0, same)], same
         start_if_free = starting + _rows(free == 0, same)
@@ -147,7 +149,7 @@ class RetrialChain:
         )
 
 
-def _all_server_moves(service: PhaseType, servers: int) -> list[Any]:
+def _all_server_moves(service: PH, servers: int) -> list[Any]:
     """Return the `ServerMoves` of 1 to `servers` busy servers, as three block-diagonal matrices."""
     if len(service.alpha) == 1:
         rates = np.arange(1, servers + 1) / service.mean
@@ -181,7 +183,7 @@ def _rows(factors: Any, block: Any) -> Any:
 
 
 def retrial_chain(
-    arrivals: Arrivals, service: PhaseType, servers: int, orbit: Orbit, most_phases: float = MAX_BLOCK
+    arrivals: MarkedMAP, service: PH, servers: int, orbit: Orbit, most_phases: float = MAX_BLOCK
 ) -> RetrialChain:
     phases = len(arrivals.D0) * configurations(len(service.alpha) + 1, servers)
     if phases > most_phases:
@@ -203,7 +205,7 @@ def _settings(name: str, given: Any, defaults: dict[str, Any]) -> dict[str, Any]
 
 def _orbit(retrial_params: Any, policy: Any, servers: int, phases: int) -> Orbit:
     given = _settings("retrial_params", retrial_params, {"alpha": 1.0, "gamma": 0.0, "p": 0.0, "R": servers})
-    threshold = numbers("retrial_params['R']", given["R"])
+    threshold = checks.vector("retrial_params['R']", given["R"])
     if len(threshold) not in (1, phases) or threshold.max() > servers:
         raise InputError(f"retrial_params['R'] must be from 0 to N, once or for each of the {phases} phases")
     policy = checks.choice("RetrialPolicy", getattr(policy, "name", policy), ("LINEAR", "CONSTANT", "1", "2"))
@@ -241,7 +243,7 @@ def qsys_bmapphnn_retrial(
         raise InputError(f"arrival_matrix must have the keys {', '.join(names)}, but lacks {missing[0]}")
     arrivals = batch_process("arrival_matrix", [arrival_matrix[name] for name in names])
     law = _settings("service_params", service_params, {"beta": 1.0, "S": -1.0})
-    service = phase_type("service_params['beta']", law["beta"], "service_params['S']", law["S"])
+    service = checked_ph("service_params['beta']", law["beta"], "service_params['S']", law["S"])
     servers = checks.count("N", N, 1)
     limits = {"TailTolerance": TAIL_TOLERANCE, "MaxDim": MAX_STATES, "MaxBlockSize": MAX_BLOCK}
     others = {"MaxLevel": 0, "RetrialPolicy": "LINEAR", "Tolerance": 1e-10, "Verbose": False}

@@ -10,14 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.matrix.processes import Arrivals, PhaseType, phase_type
 from pyline.checks import Floats
+from pyline.distributions import PH
+from pyline.distributions.markovian import MarkedMAP
+from pyline.distributions.phase_type import checked_ph
 from pyline.errors import InputError, ToleranceError
 from pyline.jit import kernel
 from pyline.lazy import special
 from pyline.numerics import gauss
 from pyline.numerics.dense import inverse, power_rows, row_sums
-from pyline.numerics.functions import vectorised
+from pyline.numerics.functions import UserFunction
+from pyline.numerics.poisson import poisson_log_pmf
 from pyline.numerics.quadrature import NODES, density_rule
 
 _NEGLIGIBLE = 1e-40
@@ -52,7 +55,7 @@ def _mixed_poisson(means: Floats, weights: Floats, terms: int) -> Ticks:
     for start in range(0, terms, _BATCH):
         n = np.arange(start, min(start + _BATCH, terms))[:, None]
         near = slice(*roots.searchsorted([sqrt(start) - 12, sqrt(start + _BATCH) + 12]))
-        logs = n * np.log(means[near]) - means[near] - special.gammaln(n + 1)
+        logs = poisson_log_pmf(n, means[near])
         chances[start : start + _BATCH] = np.exp(np.maximum(logs, -600)).dot(weights[near])
     far = slice(roots.searchsorted(sqrt(terms) - 12), None)
     beyond = special.pdtrc(terms - 1, means[far])
@@ -77,18 +80,19 @@ def gamma_service(shape: float, scale: float) -> Service:
     return Service(shape * scale, ticks)
 
 
-def _phase_service(law: PhaseType) -> Service:
+def _phase_service(law: PH) -> Service:
     def ticks(rate: float, terms: int) -> Ticks:
         stay = inverse(rate * np.eye(len(law.T)) - law.T)
         rows = power_rows(law.alpha, rate * stay, terms + 1)
-        return Ticks(rows[:-1].dot(stay.dot(law.exits)), rows[-1].sum(), rate * rows[-1].dot(law.time_left))
+        chances = rows[:-1].dot(stay.dot(law.exit_rates))
+        return Ticks(chances, rows[-1].sum(), rate * rows[-1].dot(law.time_left))
 
     return Service(law.mean, ticks)
 
 
 def density_service(name: str, pdf: Any, end: float, scale: float) -> Service:
     """Resolve a density that is zero from `end` on. `scale` is where the search for its mass begins."""
-    whole = vectorised(name, pdf, 0.0)
+    whole = UserFunction(name, pdf, 0.0)
 
     def density(x: Floats) -> Floats:
         return whole(x) if end == inf else np.where(x < end, whole(np.where(x < end, x, end / 2)), 0.0)
@@ -115,7 +119,7 @@ def described_service(svc: Any, scale: float) -> Service:
     if kind == "det":
         return constant_service(checks.positive("svc['d']", svc.get("d")))
     if kind == "ph":
-        return _phase_service(phase_type("svc['alpha']", svc.get("alpha"), "svc['T']", svc.get("T")))
+        return _phase_service(checked_ph("svc['alpha']", svc.get("alpha"), "svc['T']", svc.get("T")))
     end = checks.positive("svc['tmax']", svc.get("tmax", inf), allow_inf=True)
     return density_service("svc['pdf']", svc.get("pdf"), end, scale)
 
@@ -157,7 +161,7 @@ def _summed(steps: Floats, ticks: Ticks, cap: int) -> tuple[Floats, Floats]:
 
 
 def count_arrivals(
-    arrivals: Arrivals, service: Service, cap: int, tol: float = 1e-12, nmax: int = 200_000
+    arrivals: MarkedMAP, service: Service, cap: int, tol: float = 1e-12, nmax: int = 200_000
 ) -> Counts:
     """Count up to `cap` arrivals. The series ends when its rest is negligible or changes nothing any more."""
     phases = len(arrivals.D0)
@@ -171,7 +175,7 @@ def count_arrivals(
         if rest < _NEGLIGIBLE or terms >= min(cap, nmax):
             sums, state = _summed(steps, ticks, cap)
             below_cap = 1.0 if terms < cap else state[:-1].sum()
-            unmixed = np.abs(state[-1] - arrivals.phases).max()
+            unmixed = np.abs(state[-1] - arrivals.pi).max()
             if rest * below_cap <= (tol if terms == nmax else _NEGLIGIBLE) and rest * unmixed <= tol:
                 kept = max(np.flatnonzero(row_sums(sums[0].reshape(len(state), -1)) > _NEGLIGIBLE)[-1], 2)
                 return Counts(sums[0, : kept + 1], sums[1, : kept + 1] / rate, terms)

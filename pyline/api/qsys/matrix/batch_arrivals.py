@@ -5,21 +5,26 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.matrix.processes import Arrivals, arrival_process, listed, require_stable
+from pyline.api.qsys.arguments import (
+    listed,
+    require_stable,
+)
+from pyline.distributions.markovian import MarkedMAP
 from pyline.errors import InputError
-from pyline.numerics.dense import row_sums
 from pyline.numerics.qbd import MAX_STORED_RATES, check_size, mean_position, solve_reflected_walk
 
 
-def batch_process(name: str, matrices: Any) -> Arrivals:
-    """Check [D0, D1, ...], where Dk brings k jobs. The result's `rate` counts jobs."""
+def batch_process(name: str, matrices: Any) -> MarkedMAP:
+    """Check [D0, D1, ...], where Dk brings k jobs."""
     D0, *batches = listed(name, matrices, 2, "matrices D0, D1, ...")
-    process = arrival_process(f"{name}[0]", D0, {f"{name}[{k}]": Dk for k, Dk in enumerate(batches, 1)})
-    rates = row_sums(np.array(process.marked)).dot(process.phases)
-    return process._replace(rate=float(rates.dot(np.arange(1, len(rates) + 1))))
+    return MarkedMAP(f"{name}[0]", D0, {f"{name}[{k}]": Dk for k, Dk in enumerate(batches, 1)})
 
 
-def _discrete_blocks(arrivals: Arrivals, mu: float, uniformization: float | None) -> dict[str, Any]:
+def job_rate(batches: MarkedMAP) -> float:
+    return float(batches.rates.dot(np.arange(1, len(batches.marked) + 1)))
+
+
+def _discrete_blocks(arrivals: MarkedMAP, mu: float, uniformization: float | None) -> dict[str, Any]:
     q = float(mu - arrivals.D0.diagonal().min())
     if uniformization is not None:
         if checks.positive("uniformization", uniformization) < q * (1 - 1e-12):
@@ -34,8 +39,8 @@ def _discrete_blocks(arrivals: Arrivals, mu: float, uniformization: float | None
         "B0": idle,
         "Bk": [block / q for block in arrivals.marked],
         "A": idle + arrivals.D1 / q,
-        "alpha": arrivals.phases.copy(),
-        "drift": (arrivals.rate - mu) / q,
+        "alpha": arrivals.pi.copy(),
+        "drift": (job_rate(arrivals) - mu) / q,
     }
 
 
@@ -67,7 +72,8 @@ def qsys_bmapm1(
     checks.nonnegative("tolerance", tolerance)
     left_out = checks.probability("tail_tolerance", checks.positive("tail_tolerance", tail_tolerance))
     top = checks.count("max_level", max_level or 0)
-    load, phases, largest = require_stable(arrivals.rate / mu), len(arrivals.D0), len(arrivals.marked)
+    rate = job_rate(arrivals)
+    load, phases, largest = require_stable(rate / mu), len(arrivals.D0), len(arrivals.marked)
     blocks = _discrete_blocks(arrivals, mu, uniformization)
     walk = solve_reflected_walk(np.array([mu * np.eye(phases), arrivals.D0, *arrivals.marked]), -1)
     mean = mean_position(walk, phases)
@@ -77,8 +83,8 @@ def qsys_bmapm1(
     if top:
         levels = np.concatenate([levels, np.zeros((top, phases))])[: top + 1]
     return blocks | {
-        "theta": arrivals.phases,
-        "lambda": arrivals.rate,
+        "theta": arrivals.pi.copy(),
+        "lambda": rate,
         "rho": load,
         "G": walk.G[:phases, -phases:],
         "decayRate": float(np.abs(np.linalg.eigvals(walk.R)).max() ** (1 / largest)),
@@ -86,7 +92,7 @@ def qsys_bmapm1(
         "pi0": 1 - load,
         "meanQueueLength": mean,
         "utilization": load,
-        "throughput": arrivals.rate,
+        "throughput": rate,
         "truncLevel": len(levels) - 1,
         "truncError": max(1 - float(levels.sum()), 0.0),
         "analyzer": "LINE:qsys_bmapm1",

@@ -9,14 +9,20 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
+from pyline.api.qsys.arguments import (
+    FULL_LOAD,
+    plain_arrivals,
+    require_stable,
+)
+from pyline.api.qsys.closed_form.littles_law import mean_measures
 from pyline.api.qsys.matrix.arrival_counts import constant_service, convolve_phases, count_arrivals
-from pyline.api.qsys.matrix.processes import FULL_LOAD, Arrivals, plain_arrivals, require_stable
-from pyline.api.qsys.matrix.renewal_arrivals import MAX_SERVERS, mean_measures
+from pyline.api.qsys.matrix.renewal_arrivals import MAX_SERVERS
 from pyline.checks import Floats
+from pyline.distributions.markovian import MarkedMAP
 from pyline.errors import LimitError
 from pyline.lazy import special
+from pyline.numerics.poisson import poisson_deviance, poisson_pmf
 from pyline.numerics.qbd import mean_position, solve_reflected_walk
-from pyline.numerics.special import poisson_deviance, poisson_pmf
 
 _MAX_TICKS = 50_000
 _MANY_SERVERS = 100
@@ -46,11 +52,8 @@ def qsys_mdc_crommelin(lambda_arr: float, s: float, c: int, truncation: int = -1
     >>> qsys_mdc_crommelin(1.5, 1, 2)["mean_queue_length"]
     2.485041
     """
-    rate, s, c = (
-        checks.nonnegative("lambda_arr", lambda_arr),
-        checks.positive("s", s),
-        checks.count("c", c, 1),
-    )
+    rate, s = checks.nonnegative("lambda_arr", lambda_arr), checks.positive("s", s)
+    c = checks.count("c", c, 1)
     checks.finite("truncation", truncation)
     if c > MAX_SERVERS:
         raise LimitError(f"c is past the limit of {MAX_SERVERS:,} servers")
@@ -58,7 +61,7 @@ def qsys_mdc_crommelin(lambda_arr: float, s: float, c: int, truncation: int = -1
     return mean_measures(rate, s, c, wait)
 
 
-def _arrivals_within(arrivals: Arrivals, length: float) -> Floats:
+def _arrivals_within(arrivals: MarkedMAP, length: float) -> Floats:
     if not arrivals.rate:
         return np.eye(len(arrivals.D0))[None]
     if len(arrivals.D0) == 1:
@@ -86,12 +89,12 @@ def _poisson_line_chances(offered: float, servers: int) -> Floats:
 
 
 def _waiting_line(
-    arrivals: Arrivals, s: float, chances: Floats, servers: int, most: int
+    arrivals: MarkedMAP, s: float, chances: Floats, servers: int, most: int
 ) -> tuple[float, Floats]:
     """Return the mean number waiting, and its law by phase up to about `most`."""
     sizes, phases = chances.max(axis=(1, 2)), len(arrivals.D0)
     if not sizes[servers + 1 :].any():
-        return 0.0, arrivals.phases[None]
+        return 0.0, arrivals.pi[None]
     if phases == 1 and servers > _MANY_SERVERS:
         offered = arrivals.rate * s
         return _poisson_line(offered, servers), _poisson_line_chances(offered, servers)[:most, None]

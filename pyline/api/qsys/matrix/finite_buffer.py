@@ -6,6 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyline import checks
+from pyline.api.qsys.arguments import (
+    listed,
+    plain_arrivals,
+)
 from pyline.api.qsys.matrix.arrival_counts import (
     Service,
     convolve_phases,
@@ -13,8 +17,8 @@ from pyline.api.qsys.matrix.arrival_counts import (
     density_service,
     described_service,
 )
-from pyline.api.qsys.matrix.processes import Arrivals, arrival_process, listed, plain_arrivals
 from pyline.checks import Floats
+from pyline.distributions.markovian import MarkedMAP
 from pyline.errors import InputError
 from pyline.numerics.dense import inverse, outflow_matrix, row_sums
 from pyline.numerics.qbd import check_size, solve_levels
@@ -51,10 +55,10 @@ def _left_behind(chances: Floats, waking: Floats, room: int) -> Floats:
     return solve_levels(level, room - 1).reshape(room, phases)
 
 
-def solve_buffer(arrivals: Arrivals, service: Service, room: int, tol: float, nmax: int) -> Buffer:
+def solve_buffer(arrivals: MarkedMAP, service: Service, room: int, tol: float, nmax: int) -> Buffer:
     if not arrivals.rate:
         first = np.eye(1, room + 1)[0]
-        return Buffer(first[:-1, None] * arrivals.phases, first, arrivals.phases, 0 * arrivals.phases, 0.0, 0)
+        return Buffer(first[:-1, None] * arrivals.pi, first, arrivals.pi.copy(), 0 * arrivals.pi, 0.0, 0)
     check_size(len(arrivals.D0), 100 * room, "use a smaller K")
     counts = count_arrivals(arrivals, service, room, tol, nmax)
     idling = inverse(outflow_matrix(arrivals.D0, row_sums(arrivals.D1)))
@@ -83,7 +87,7 @@ def _service(svc: Any, rate: float) -> Service:
     return described_service(svc, 1 / rate if rate else 1.0)
 
 
-def _occupancy(arrivals: Arrivals, service: Service, buffer: Buffer) -> dict[str, Any]:
+def _occupancy(arrivals: MarkedMAP, service: Service, buffer: Buffer) -> dict[str, Any]:
     return {
         "p0": float(buffer.levels[0]),
         "pK": float(buffer.levels[-1]),
@@ -148,12 +152,13 @@ def qsys_mmapg1k(
     array([0.125, 0.375])
     """
     blocks = listed("D1c", D1c, 1, "arrival matrices, one per class")
-    arrivals = arrival_process("D0", D0, {f"D1c[{k}]": block for k, block in enumerate(blocks)})
+    arrivals = MarkedMAP("D0", D0, {f"D1c[{k}]": block for k, block in enumerate(blocks)})
     service = _service(svc, arrivals.rate)
     buffer = solve_buffer(arrivals, service, *_options(K, tol, nmax))
-    rates = row_sums(np.array(arrivals.marked)).dot(arrivals.phases)
     lost = np.array([_lost_share(buffer, arrivals.bias(block)) for block in arrivals.marked])
-    return _by_class(rates, lost) | _occupancy(arrivals, service, buffer) | {"analyzer": "qsys_mmapg1k"}
+    return (
+        _by_class(arrivals.rates, lost) | _occupancy(arrivals, service, buffer) | {"analyzer": "qsys_mmapg1k"}
+    )
 
 
 def qsys_mapg1k_perflow(
@@ -171,15 +176,11 @@ def qsys_mapg1k_perflow(
     flows = []
     for n, pair in enumerate(listed("MAPS", MAPS, 1, "pairs (D0, D1)")):
         D0, D1, *_ = listed(f"MAPS[{n}]", pair, 2, "D0 and D1")
-        flows.append(arrival_process(f"MAPS[{n}][0]", D0, {f"MAPS[{n}][1]": D1}))
+        flows.append(MarkedMAP(f"MAPS[{n}][0]", D0, {f"MAPS[{n}][1]": D1}))
     rates = np.array([flow.rate for flow in flows])
     total = float(rates.sum())
     service, options = _service(svc, total), _options(K, tol, nmax)
-    buffers = []
-    for flow in flows:
-        others = (total - flow.rate) * np.eye(len(flow.D0))
-        merged = flow._replace(D0=flow.D0 - others, D1=flow.D1 + others, rate=total)
-        buffers.append(solve_buffer(merged, service, *options))
+    buffers = [solve_buffer(flow.with_poisson(total - flow.rate), service, *options) for flow in flows]
     lost = np.array([_lost_share(buffer, flow.bias()) for buffer, flow in zip(buffers, flows, strict=True)])
     return _by_class(rates, lost) | {
         "p0": np.array([buffer.levels[0] for buffer in buffers]),

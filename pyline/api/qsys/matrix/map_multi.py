@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.matrix.map_single import QueueResult, unstable_result
-from pyline.api.qsys.matrix.processes import (
+from pyline.api.qsys.arguments import (
     FULL_LOAD,
-    Arrivals,
     moment_order,
     optional_numbers,
-    phase_type,
     plain_arrivals,
     require_stable,
 )
+from pyline.api.qsys.matrix.map_single import QueueResult, unstable_result
 from pyline.api.qsys.matrix.qbd_waits import Waits
 from pyline.api.qsys.matrix.server_phases import configurations, server_moves
 from pyline.checks import Floats
+from pyline.distributions.markovian import MarkedMAP
+from pyline.distributions.phase_type import checked_ph
 from pyline.numerics.dense import identity, kron, row_sums
 from pyline.numerics.qbd import Level, check_size, solve_qbd
 
@@ -38,7 +38,7 @@ class MapPhcResult:
     analyzer: str
 
 
-def exponential_levels(arrivals: Arrivals, departure_rates: Floats) -> Level:
+def exponential_levels(arrivals: MarkedMAP, departure_rates: Floats) -> Level:
     """Describe the chain of the number in system, which falls from n at `departure_rates[n]`."""
     entering, same = np.concatenate([arrivals.D1, arrivals.D0]), identity(len(arrivals.D0))
     return lambda n: (entering if n else arrivals.D0, departure_rates[n] * same)
@@ -92,7 +92,7 @@ def qsys_mapphc(
     >>> result.meanWaitingTime, result.phaseCount
     (0.972845, 3)
     """
-    arrivals, service = plain_arrivals(D0, D1), phase_type("alpha", alpha, "S", S)
+    arrivals, service = plain_arrivals(D0, D1), checked_ph("alpha", alpha, "S", S)
     c, most = checks.count("c", c, 1), checks.count("max_num_comp", max_num_comp, 1)
     orders, points = moment_order("num_w_moms", num_w_moms), optional_numbers("w_points", w_points)
     load = require_stable(arrivals.rate * service.mean / c)

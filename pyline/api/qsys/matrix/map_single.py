@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.matrix.processes import (
+from pyline.api.qsys.arguments import (
     FULL_LOAD,
-    Arrivals,
-    PhaseType,
-    arrival_process,
     moment_order,
-    phase_type,
     plain_arrivals,
 )
 from pyline.api.qsys.matrix.qbd_waits import Waits
 from pyline.checks import Floats
+from pyline.distributions.markovian import MarkedMAP
+from pyline.distributions.phase_type import checked_ph
 from pyline.numerics.dense import identity, kron, power_rows, row_sums, solve
 from pyline.numerics.qbd import check_size, solve_qbd
 
@@ -41,7 +39,11 @@ def unstable_result(load: float) -> QueueResult:
 
 
 def single_server(
-    arrivals: Arrivals, hidden: Floats, completing: Floats, load: float, counts: tuple[int, ...] = (3, 100, 3)
+    arrivals: MarkedMAP,
+    hidden: Floats,
+    completing: Floats,
+    load: float,
+    counts: tuple[int, ...],
 ) -> QueueResult:
     """Solve the queue. `counts` are those of the length's moments and chances, and the sojourn's moments."""
     if load >= FULL_LOAD:
@@ -73,12 +75,9 @@ def single_server(
     )
 
 
-def _with_phase_type(
-    arrivals: Arrivals, service: PhaseType, lengths: int, chances: int, sojourns: int
-) -> QueueResult:
+def _checked_counts(lengths: int = 3, chances: int = 100, sojourns: int = 3) -> tuple[int, ...]:
     chances = checks.count("numQLProbs", chances)
-    checked = moment_order("numQLMoms", lengths), chances, moment_order("numSTMoms", sojourns)
-    return single_server(arrivals, service.T, service.restarts, arrivals.rate * service.mean, checked)
+    return moment_order("numQLMoms", lengths), chances, moment_order("numSTMoms", sojourns)
 
 
 def qsys_mapph1(
@@ -92,8 +91,9 @@ def qsys_mapph1(
     >>> qsys_mapph1([[-0.5]], [[0.5]], [1, 0], [[-2, 2], [0, -2]]).meanQueueLength
     0.875000
     """
-    arrivals, service = plain_arrivals(D0, D1), phase_type("beta", beta, "S", S)
-    return _with_phase_type(arrivals, service, numQLMoms, numQLProbs, numSTMoms)
+    arrivals, service = plain_arrivals(D0, D1), checked_ph("beta", beta, "S", S)
+    counts = _checked_counts(numQLMoms, numQLProbs, numSTMoms)
+    return single_server(arrivals, service.T, service.D1, arrivals.rate * service.mean, counts)
 
 
 def qsys_phph1(
@@ -104,9 +104,10 @@ def qsys_phph1(
     >>> qsys_phph1([1, 0], [[-2, 2], [0, -2]], [1], [[-2]]).meanQueueLength
     0.809017
     """
-    gaps, service = phase_type("alpha", alpha, "T", T), phase_type("beta", beta, "S", S)
-    arrivals = arrival_process("T", gaps.T, {"alpha": gaps.restarts})
-    return _with_phase_type(arrivals, service, numQLMoms, numQLProbs, numSTMoms)
+    gaps, service = checked_ph("alpha", alpha, "T", T), checked_ph("beta", beta, "S", S)
+    arrivals = MarkedMAP("T", gaps.T, {"alpha": gaps.D1})
+    counts = _checked_counts(numQLMoms, numQLProbs, numSTMoms)
+    return single_server(arrivals, service.T, service.D1, arrivals.rate * service.mean, counts)
 
 
 def qsys_mapm1(D0: Any, D1: Any, mu: float) -> QueueResult:
@@ -116,7 +117,7 @@ def qsys_mapm1(D0: Any, D1: Any, mu: float) -> QueueResult:
     1.922313
     """
     arrivals, rate = plain_arrivals(D0, D1), np.array([[checks.positive("mu", mu)]])
-    return single_server(arrivals, -rate, rate, arrivals.rate / rate.item())
+    return single_server(arrivals, -rate, rate, arrivals.rate / rate.item(), _checked_counts())
 
 
 def qsys_mapmap1(D0_arr: Any, D1_arr: Any, D0_srv: Any, D1_srv: Any) -> QueueResult:
@@ -130,18 +131,9 @@ def qsys_mapmap1(D0_arr: Any, D1_arr: Any, D0_srv: Any, D1_srv: Any) -> QueueRes
     return correlated_service(D0_arr, D1_arr, D0_srv, D1_srv)
 
 
-def correlated_service(
-    D0_arr: Any,
-    D1_arr: Any,
-    D0_srv: Any,
-    D1_srv: Any,
-    numQLMoms: int = 3,
-    numQLProbs: int = 100,
-    numSTMoms: int = 3,
-) -> QueueResult:
+def correlated_service(D0_arr: Any, D1_arr: Any, D0_srv: Any, D1_srv: Any, *counts: int) -> QueueResult:
     """`qsys_mapmap1` with the counts of `qsys_mapph1`, which only Java's method takes."""
-    counts = map(checks.count, ("numQLMoms", "numQLProbs", "numSTMoms"), (numQLMoms, numQLProbs, numSTMoms))
-    arrivals = arrival_process("D0_arr", D0_arr, {"D1_arr": D1_arr})
-    service = arrival_process("D0_srv", D0_srv, {"D1_srv": D1_srv})
+    arrivals = MarkedMAP("D0_arr", D0_arr, {"D1_arr": D1_arr})
+    service = MarkedMAP("D0_srv", D0_srv, {"D1_srv": D1_srv})
     load = arrivals.rate / checks.positive("the rate of D1_srv", service.rate)
-    return single_server(arrivals, service.D0, service.D1, load, tuple(counts))
+    return single_server(arrivals, service.D0, service.D1, load, _checked_counts(*counts))

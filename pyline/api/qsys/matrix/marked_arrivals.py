@@ -8,26 +8,21 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.matrix.arrival_counts import constant_service, gamma_service
-from pyline.api.qsys.matrix.finite_buffer import solve_buffer
-from pyline.api.qsys.matrix.map_single import QueueResult, single_server, unstable_result
-from pyline.api.qsys.matrix.processes import (
+from pyline.api.qsys.arguments import (
     FULL_LOAD,
-    Arrivals,
-    arrival_process,
     listed,
     moment_order,
     optional_numbers,
     plain_arrivals,
-    positive_numbers,
     require_stable,
-    square,
 )
+from pyline.api.qsys.matrix.arrival_counts import constant_service, gamma_service
+from pyline.api.qsys.matrix.finite_buffer import solve_buffer
+from pyline.api.qsys.matrix.map_single import QueueResult, single_server, unstable_result
 from pyline.api.qsys.matrix.transforms import TransformLaw, remainders
 from pyline.checks import Floats
 from pyline.distributions import (
     APH,
-    MAP,
     PH,
     Coxian,
     Det,
@@ -37,10 +32,10 @@ from pyline.distributions import (
     HyperExp,
     as_distribution,
 )
+from pyline.distributions.markovian import MarkedMAP
 from pyline.errors import InputError, ToleranceError, UnsupportedError
-from pyline.numerics.dense import inverse, outflow_matrix, row_sums
+from pyline.numerics.dense import eliminate, inverse, outflow_matrix
 from pyline.numerics.laplace import invert
-from pyline.numerics.markov import eliminate
 
 _LEAST_PHASE_TYPE_SCV = 0.01
 _ROUNDING = 1e-9  # of an SCV computed from moments
@@ -68,11 +63,11 @@ class Workload:
     """The work that arrivals find, by the matrix form of Pollaczek and Khinchine (Takine 2001; He 2001)."""
 
     def __init__(
-        self, arrivals: Arrivals, laws: Sequence[Distribution], tol: float = 1e-12, rounds: int = 10_000
+        self, arrivals: MarkedMAP, laws: Sequence[Distribution], tol: float = 1e-12, rounds: int = 10_000
     ) -> None:
         self._arrivals, self._classes = arrivals, list(zip(arrivals.marked, laws, strict=True))
         self._biases = np.array([arrivals.bias(block) for block in arrivals.marked])
-        self.rates = row_sums(np.array(arrivals.marked)).dot(arrivals.phases)
+        self.rates = arrivals.rates
         self.load = require_stable(float(self.rates.dot([law.mean for law in laws])))
         self._idle_generator = self._find_idle_generator(tol, rounds)
         self.idle = (1 - self.load) * eliminate(np.maximum(self._idle_generator, 0))
@@ -101,7 +96,7 @@ class Workload:
         finite = sum(all(isfinite(law.moment(order + 2)) for law in laws) for order in range(count))
         ladder = self._ladder(self._idle_generator, finite + 2)[1:]
         renewals = inverse(np.eye(len(self.idle)) - ladder[0])
-        scaled, found = [self._arrivals.phases], np.full((len(self.rates), count), inf)
+        scaled, found = [self._arrivals.pi], np.full((len(self.rates), count), inf)
         for order in range(1, finite + 1):
             scaled.append(np.dot(sum(scaled[i].dot(ladder[order - i]) for i in range(order)), renewals))
             found[:, order - 1] = factorial(order) * self._biases.dot(scaled[-1])
@@ -143,10 +138,10 @@ def _service_law(name: str, given: Any, moments: int) -> Distribution:
             raise InputError(f"{name} needs {moments} moments, one more than num_w_moms")
     elif isinstance(given, (list, tuple)):
         hidden, events, *_ = listed(name, given, 2, "D0 and D1")
-        process = arrival_process(f"{name}[0]", hidden, {f"{name}[1]": events})
-        law = MAP(process.D0, process.D1)
-        if np.allclose(law.D1, np.outer(law.exit_rates, law.alpha), rtol=1e-5, atol=0):  # to typed digits
-            law = PH(law.alpha, law.D0)
+        law = process = MarkedMAP(f"{name}[0]", hidden, {f"{name}[1]": events})
+        checks.positive(f"the rate of {name}[1]", process.rate)
+        if np.allclose(process.D1, np.outer(process.exit_rates, process.alpha), 10 * checks.TOLERANCE, 0):
+            law = PH(process.alpha, process.D0)
     else:
         law = as_distribution(name, given)
     if not getattr(law, "is_renewal", True):
@@ -169,9 +164,9 @@ def qsys_mmapgk1(
     array([0.75, 0.75])
     """
     D0, D1, *blocks = listed("MMAP", MMAP, 3, "D0, D1 and one matrix per class")
-    arrivals = arrival_process("MMAP[0]", D0, {f"MMAP[{k}]": block for k, block in enumerate(blocks, 2)})
-    total = square("MMAP[1]", D1)
-    if total.shape != arrivals.D1.shape or np.abs(total - arrivals.D1).max() > 1e-6 * total.max():
+    arrivals = MarkedMAP("MMAP[0]", D0, {f"MMAP[{k}]": block for k, block in enumerate(blocks, 2)})
+    total = checks.square("MMAP[1]", D1)
+    if total.shape != arrivals.D1.shape or np.abs(total - arrivals.D1).max() > checks.TOLERANCE * total.max():
         raise InputError("MMAP[1] must be the sum of the matrices after it")
     if not isinstance(svc, Sequence) or len(svc) != len(blocks):
         raise InputError(f"svc must be a list of {len(blocks)} service laws, one per class")
@@ -196,7 +191,7 @@ def qsys_mmapgk1(
     )
 
 
-def _nearly_constant(arrivals: Arrivals, mean: float, scv: float, counts: tuple[int, ...]) -> QueueResult:
+def _nearly_constant(arrivals: MarkedMAP, mean: float, scv: float, counts: tuple[int, ...]) -> QueueResult:
     """Solve with gamma or constant service. The number in system is that of a buffer that never fills."""
     length_orders, chances, sojourn_orders = counts
     law = Gamma(1 / scv, mean * scv) if scv > _ROUNDING else Det(mean)
@@ -250,7 +245,8 @@ def qsys_mapg1(
     >>> qsys_mapg1([[-2.3, 0.3], [0.2, -11 / 15]], [[2, 0], [0, 8 / 15]], [0.5, 0.5]).meanQueueLength
     1.922313
     """
-    arrivals, moments = plain_arrivals(D0, D1), positive_numbers("service_moments", service_moments).tolist()
+    arrivals = plain_arrivals(D0, D1)
+    moments = checks.vector("service_moments", service_moments, checks.positive).tolist()
     chances = checks.count("num_ql_probs", num_ql_probs)
     counts = moment_order("num_ql_moms", num_ql_moms), chances, moment_order("num_st_moms", num_st_moms)
     mean = moments[0]

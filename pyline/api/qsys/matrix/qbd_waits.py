@@ -12,6 +12,7 @@ from pyline.checks import Floats
 from pyline.errors import LimitError
 from pyline.lazy import special
 from pyline.numerics.dense import identity, inverse, kron, power_rows, row_sums
+from pyline.numerics.poisson import poisson_log_pmf
 from pyline.numerics.qbd import Qbd
 
 _MAX_STEPS = 1_000_000
@@ -52,11 +53,10 @@ class Waits:
         events = rate * times
         terms, ratio = self._uniformized(rate, int(events.max() + 9 * sqrt(events.max()) + 21))
         steps, last = np.arange(len(terms)), len(terms) - 1
-        log_factorials = special.gammaln(steps + 1)
         found = np.empty(len(times))
         for at in range(0, len(times), _BATCH):
             means = events[at : at + _BATCH, None]
-            found[at : at + _BATCH] = np.exp(special.xlogy(steps, means) - means - log_factorials).dot(terms)
+            found[at : at + _BATCH] = np.exp(poisson_log_pmf(steps, means)).dot(terms)
         if ratio:
             with np.errstate(divide="ignore"):
                 beyond = np.log(terms[-1] * special.pdtrc(last, ratio * events))

@@ -10,8 +10,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.matrix.processes import FULL_LOAD, PhaseType, phase_type
+from pyline.api.qsys.arguments import (
+    FULL_LOAD,
+)
+from pyline.api.qsys.closed_form.littles_law import mean_measures
 from pyline.checks import Floats
+from pyline.distributions import PH
+from pyline.distributions.phase_type import checked_ph
 from pyline.errors import LimitError
 from pyline.lazy import optimize, special
 from pyline.numerics.dense import identity, ones, solve
@@ -43,17 +48,18 @@ class _EvenGaps:
 
 
 class _PhaseGaps:
-    def __init__(self, law: PhaseType) -> None:
+    def __init__(self, law: PH) -> None:
         self.mean, self._law, self._identity = law.mean, law, identity(len(law.T))
+        self._ones = ones(len(law.T))
 
     def _discounted(self, s: float) -> Floats:
-        return solve(s * self._identity - self._law.T, ones(len(self._identity)))
+        return solve(s * self._identity - self._law.D0, self._ones)
 
     def tail_transform(self, s: float) -> float:
         return float(self._law.alpha.dot(self._discounted(s)))
 
     def transform(self, s: float) -> float:
-        return float(self._law.alpha.dot(solve(s * self._identity - self._law.T, self._law.exits)))
+        return float(self._law.alpha.dot(solve(s * self._identity - self._law.D0, self._law.exit_rates)))
 
     def transforms(self, s: Floats, root: float) -> tuple[Floats, Floats, Floats]:
         law, batch = self._law, _BATCH_CELLS // self._identity.size + 1
@@ -61,7 +67,7 @@ class _PhaseGaps:
             s[at : at + batch, None, None] * self._identity - law.T.T for at in range(0, len(s), batch)
         )
         rows = np.concatenate([np.linalg.solve(matrices, law.alpha) for matrices in shifted])
-        return rows.dot(law.exits), rows.dot(ones(len(law.T))), rows.dot(self._discounted(root))
+        return rows.dot(law.exit_rates), rows.dot(self._ones), rows.dot(self._discounted(root))
 
 
 def _decay_rate(gaps: _Gaps, capacity: float) -> float:
@@ -90,17 +96,6 @@ def _mean_wait(gaps: _Gaps, mu: float, servers: int) -> float:
     return scale * capacity / root**2 / (scale * capacity / root + float(np.exp(logs - largest).sum()))
 
 
-def mean_measures(rate: float, service: float, servers: int, wait: float) -> dict[str, float]:
-    """Return what Little's law makes of the mean wait."""
-    return {
-        "mean_queue_length": rate * (wait + service),
-        "mean_waiting_queue": rate * wait,
-        "mean_waiting_time": wait,
-        "mean_sojourn_time": wait + service,
-        "utilization": rate * service / servers,
-    }
-
-
 def qsys_phm1(alpha: Any, T: Any, mu: float) -> dict[str, float]:
     """The PH/M/1 first-come queue with interarrival times (alpha, T). Exact (Takács 1962).
 
@@ -109,7 +104,7 @@ def qsys_phm1(alpha: Any, T: Any, mu: float) -> dict[str, float]:
     >>> qsys_phm1([1, 0], [[-2, 2], [0, -2]], 2)["sigma"]
     0.381966
     """
-    gaps, mu = _PhaseGaps(phase_type("alpha", alpha, "T", T)), checks.positive("mu", mu)
+    gaps, mu = _PhaseGaps(checked_ph("alpha", alpha, "T", T)), checks.positive("mu", mu)
     sigma, wait = 1.0, inf
     if FULL_LOAD * mu * gaps.mean > 1:
         root = _decay_rate(gaps, mu)
@@ -130,7 +125,7 @@ def qsys_phmc(
     >>> qsys_phmc([1], [[-1.5]], 1, 2)["mean_queue_length"]
     3.428571
     """
-    gaps, mu, c = phase_type("alpha", alpha, "T", T), checks.positive("mu", mu), checks.count("c", c, 1)
+    gaps, mu, c = checked_ph("alpha", alpha, "T", T), checks.positive("mu", mu), checks.count("c", c, 1)
     checks.count("max_iter", max_iter)
     checks.nonnegative("tol", tol)
     return mean_measures(1 / gaps.mean, 1 / mu, c, _mean_wait(_PhaseGaps(gaps), mu, c))

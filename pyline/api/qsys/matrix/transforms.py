@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pyline.api.qsys.matrix.processes import numbers
+from pyline import checks
 from pyline.checks import Floats
 from pyline.distributions import Det, Distribution, Markovian
 from pyline.errors import InputError, ToleranceError
@@ -30,7 +30,7 @@ class TransformLaw(Distribution):
     def __init__(self, name: str, transform: Any, moments: Any) -> None:
         if not callable(transform):
             raise InputError(f"the transform of {name} must be a function of s, not {transform!r}")
-        self._set(transform=transform, moments=numbers(f"the moments of {name}", moments))
+        self._set(transform=transform, moments=checks.vector(f"the moments of {name}", moments))
 
     def _moment(self, k: int) -> float:
         return self.moments[k - 1] if k else 1.0

@@ -1,44 +1,35 @@
-"""Closed forms for one server with several classes of Poisson arrivals.
-
-Lists of floats are quicker than arrays for the few classes that are usual.
-"""
+"""Closed forms for one server with several classes of Poisson arrivals."""
 
 from math import inf
-from operator import mul, truediv
 from typing import Any
 
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.matrix.processes import FULL_LOAD, numbers, positive_numbers
+from pyline.api.qsys.arguments import (
+    FULL_LOAD,
+)
 from pyline.checks import Floats
-from pyline.errors import InputError
 from pyline.numerics.dense import row_sums, solve
 
 
-def same_length(names: str, first: Floats, *others: Floats) -> None:
-    for other in others:
-        if len(other) != len(first):
-            raise InputError(f"{names} must have the same length, not {len(first)} and {len(other)}")
-
-
-def checked_classes(lambda_vec: Any, mu_vec: Any, cs_vec: Any) -> tuple[list[float], ...]:
+def checked_classes(lambda_vec: Any, mu_vec: Any, cs_vec: Any) -> tuple[Floats, Floats, Floats]:
     """Return each class's arrival rate, mean size and coefficient of variation."""
-    rates, speeds = numbers("lambda_vec", lambda_vec), positive_numbers("mu_vec", mu_vec)
-    spreads = numbers("cs_vec", cs_vec)
-    same_length("lambda_vec, mu_vec and cs_vec", rates, speeds, spreads)
-    return rates.tolist(), [1 / speed for speed in speeds.tolist()], spreads.tolist()
+    rates, speeds = checks.vector("lambda_vec", lambda_vec), checks.vector("mu_vec", mu_vec, checks.positive)
+    spreads = checks.vector("cs_vec", cs_vec)
+    checks.same_length("lambda_vec, mu_vec and cs_vec", rates, speeds, spreads)
+    return rates, 1 / speeds, spreads
 
 
-def with_occupancy(rates: list[float], times: list[float]) -> tuple[Floats, float]:
+def with_occupancy(rates: Floats, times: Floats) -> tuple[Floats, float]:
     """Add Q / (1 + Q), the load of the M/M/1 queue that holds as many jobs, Q, on average."""
-    jobs = sum(rate * time for rate, time in zip(rates, times, strict=True) if rate)
-    return np.array(times), jobs / (1 + jobs) if jobs < inf else 1.0
+    jobs = float(rates[rates > 0].dot(times[rates > 0]))
+    return times, jobs / (1 + jobs) if jobs < inf else 1.0
 
 
-def _residual_work(rates: list[float], means: list[float], spreads: list[float]) -> float:
+def _residual_work(rates: Floats, means: Floats, spreads: Floats) -> float:
     """The mean work left in service at a random time."""
-    return sum(map(mul, rates, [m * m * (1 + cs * cs) for m, cs in zip(means, spreads, strict=True)])) / 2
+    return rates.dot(means**2 * (1 + spreads**2)) / 2
 
 
 def qsys_mg1_prio(lambda_vec: Any, mu_vec: Any, cs_vec: Any) -> tuple[Floats, float]:
@@ -52,14 +43,11 @@ def qsys_mg1_prio(lambda_vec: Any, mu_vec: Any, cs_vec: Any) -> tuple[Floats, fl
     (array([1.66666667, 2.33333333]), 0.500000)
     """
     rates, means, spreads = checked_classes(lambda_vec, mu_vec, cs_vec)
-    served, slacks = [], [1.0]
-    for rate, mean in zip(rates, means, strict=True):
-        served.append(min(rate, max(slacks[-1], 0.0) / mean))
-        slacks.append(slacks[-1] - rate * mean)
-    residual = _residual_work(served, means, spreads)
-    classes = zip(means, slacks, slacks[1:], strict=False)
-    times = [mean + residual / (before * after) if after > 0 else inf for mean, before, after in classes]
-    return with_occupancy(rates, times)
+    slacks = 1 - np.append(0, rates * means).cumsum()
+    before, after = slacks[:-1].clip(0), slacks[1:].clip(0)
+    residual = _residual_work(np.minimum(rates, before / means), means, spreads)
+    with np.errstate(divide="ignore"):
+        return with_occupancy(rates, means + residual / (before * after))
 
 
 def qsys_mg1_setf(lambda_vec: Any, mu_vec: Any, cs_vec: Any) -> tuple[Floats, float]:
@@ -72,9 +60,9 @@ def qsys_mg1_setf(lambda_vec: Any, mu_vec: Any, cs_vec: Any) -> tuple[Floats, fl
     array([3.])
     """
     rates, means, spreads = checked_classes(lambda_vec, mu_vec, cs_vec)
-    slack = 1 - sum(map(mul, rates, means))
+    slack = 1 - rates.dot(means)
     wait = _residual_work(rates, means, spreads) / slack if slack > 0 else inf
-    return with_occupancy(rates, [mean + wait for mean in means])
+    return with_occupancy(rates, means + wait)
 
 
 def qsys_mg1_lrpt(lambda_vec: Any, mu_vec: Any, cs_vec: Any) -> tuple[Floats, float]:
@@ -86,9 +74,9 @@ def qsys_mg1_lrpt(lambda_vec: Any, mu_vec: Any, cs_vec: Any) -> tuple[Floats, fl
     array([55.])
     """
     rates, means, spreads = checked_classes(lambda_vec, mu_vec, cs_vec)
-    slack = 1 - sum(map(mul, rates, means))
+    slack = 1 - rates.dot(means)
     residual = _residual_work(rates, means, spreads)
-    return with_occupancy(rates, [(mean + residual / slack) / slack if slack > 0 else inf for mean in means])
+    return with_occupancy(rates, (means + residual / slack) / slack if slack > 0 else means + inf)
 
 
 def qsys_mm1_ps(lam: Any, mu: Any) -> tuple[Floats, Floats, float]:
@@ -100,9 +88,9 @@ def qsys_mm1_ps(lam: Any, mu: Any) -> tuple[Floats, Floats, float]:
     >>> qsys_mm1_ps([0.5], [1])
     (array([2.]), array([10.66666667]), 0.5)
     """
-    rates, speeds = numbers("lam", lam), positive_numbers("mu", mu)
-    same_length("lam and mu", rates, speeds)
-    idle = 1 - sum(map(truediv, rates.tolist(), speeds.tolist()))
+    rates, speeds = checks.vector("lam", lam), checks.vector("mu", mu, checks.positive)
+    checks.same_length("lam and mu", rates, speeds)
+    idle = 1 - float((rates / speeds).sum())
     if idle <= 0:
         return np.full(len(rates), inf), np.full(len(rates), inf), 0.0
     means = 1 / (idle * speeds)
@@ -121,9 +109,9 @@ def qsys_mm1_dps(
     >>> qsys_mm1_dps([0.25, 0.25], [1, 1], [1, 3])
     (array([2.33333333, 1.66666667]), 0.5)
     """
-    rates, speeds = numbers("lambda_vec", lambda_vec), positive_numbers("mu_vec", mu_vec)
-    weights = positive_numbers("w_vec", w_vec)
-    same_length("lambda_vec, mu_vec and w_vec", rates, speeds, weights)
+    rates, speeds = checks.vector("lambda_vec", lambda_vec), checks.vector("mu_vec", mu_vec, checks.positive)
+    weights = checks.vector("w_vec", w_vec, checks.positive)
+    checks.same_length("lambda_vec, mu_vec and w_vec", rates, speeds, weights)
     checks.nonnegative("tol", tol)
     checks.count("max_cutoff", max_cutoff)
     load = float((rates / speeds).sum())

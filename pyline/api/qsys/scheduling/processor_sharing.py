@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.matrix.processes import optional_numbers, phase_type
+from pyline.api.qsys.arguments import (
+    optional_numbers,
+)
 from pyline.api.qsys.scheduling.sharing_transforms import PhaseSizes, SharedServer, TransformSizes
 from pyline.checks import Floats
+from pyline.distributions.phase_type import checked_ph
 from pyline.errors import UnsupportedError
 from pyline.numerics.laplace import invert
 
@@ -72,7 +75,7 @@ def _over_sizes(server: PhaseSizes, t: float) -> tuple[float, float]:
     """Return the cdf and the density of the sojourn time of any job at t."""
     if not t:
         share = -server.idle * log1p(-server.load) / server.load if server.load else 1.0
-        return 0.0, share * server.law.alpha.dot(server.law.exits)
+        return 0.0, share * server.law.alpha.dot(server.law.exit_rates)
 
     def transform(s: Any) -> Any:
         mixed = server.mixed(s[0])
@@ -126,7 +129,7 @@ def qsys_mg1_ps(
     if callable(svc):
         server = TransformSizes(rate, svc, checks.positive("svcparam", svcparam), pdf)
     else:
-        server = PhaseSizes(rate, phase_type("svc", svc, "svcparam", svcparam))
+        server = PhaseSizes(rate, checked_ph("svc", svc, "svcparam", svcparam))
     mean, second, variances = server.size.mean / server.idle, server.second_moment_mixed(), server.variance(x)
     tabulated = [server.lst(point, x).real for point in s.tolist()] if x.size else []
     return _distributions(server, x, t) | {

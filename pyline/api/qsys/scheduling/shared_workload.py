@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.matrix.processes import optional_numbers, positive_numbers
+from pyline.api.qsys.arguments import (
+    optional_numbers,
+)
 from pyline.checks import Floats
 from pyline.distributions import Distribution, Markovian, as_distribution
 from pyline.errors import InputError, ToleranceError
-from pyline.lazy import LazyModule, linalg
+from pyline.lazy import interpolate, linalg
 from pyline.numerics import birth_death
 from pyline.numerics.dense import power_rows, row_sums
 from pyline.numerics.special import horner
-
-interpolate = LazyModule("scipy.interpolate")
 
 TOLERANCE = 1e-7
 _MAX_CELLS = 1 << 21
@@ -89,7 +89,7 @@ def qsys_ldps_workload(
     array([0.5    , 0.81606])
     """
     rate, law, room = checks.nonnegative("lambd", lambd), as_distribution("B", B), checks.count("N", N, 1)
-    speeds, times = positive_numbers("alpha", alpha), optional_numbers("t", t)
+    speeds, times = checks.vector("alpha", alpha, checks.positive), optional_numbers("t", t)
     points = 2001 if ngrid is None else checks.count("ngrid", ngrid, 2)
     if not 0 < law.mean < inf or law.support[0] < 0:
         raise InputError(f"B must be a law of sizes with a finite, positive mean, not {law}")

@@ -10,7 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from pyline.api.qsys.matrix.processes import PhaseType, numbers, require_stable
+from pyline import checks
+from pyline.api.qsys.arguments import (
+    require_stable,
+)
 from pyline.api.qsys.matrix.transforms import TransformLaw
 from pyline.checks import Floats
 from pyline.distributions import PH, Distribution
@@ -18,7 +21,7 @@ from pyline.errors import InputError
 from pyline.lazy import linalg, optimize
 from pyline.numerics import gauss
 from pyline.numerics.dense import solve
-from pyline.numerics.functions import vectorised
+from pyline.numerics.functions import UserFunction
 from pyline.numerics.laplace import invert
 from pyline.numerics.quadrature import density_rule
 
@@ -51,7 +54,7 @@ class SharedServer(ABC):
         """Return the second moment of the sojourn time of any job."""
 
     def _shifted_lst(self, s: complex, x: Any, shift: complex) -> Any:
-        sizes = numbers("x", x)
+        sizes = checks.array("x", x, minimum=0).ravel()
         root, scaled = self._scaled(s, sizes)
         return (self.idle * np.exp((shift - root) * sizes) / scaled + 0j).reshape(np.shape(x))[()]
 
@@ -87,7 +90,7 @@ class TransformSizes(SharedServer):
         super().__init__(rate, TransformLaw("svc", transform, mean))
         self.has_density = pdf is not None
         if self.has_density:
-            nodes, weights = density_rule("pdf", vectorised("pdf", pdf, 0.0), mean)
+            nodes, weights = density_rule("pdf", UserFunction("pdf", pdf, 0.0), mean)
             if abs(weights.dot(nodes) / mean - 1) > 1e-6:
                 raise InputError(f"pdf has the mean {weights.dot(nodes):.7g}, but svcparam is {mean:.7g}")
             matters = weights * (1 + (nodes / mean) ** 2) > 1e-17
@@ -137,8 +140,8 @@ class TransformSizes(SharedServer):
 class PhaseSizes(SharedServer):
     """Phase-type sizes, for which D is a sum of exponentials in x."""
 
-    def __init__(self, rate: float, law: PhaseType) -> None:
-        super().__init__(rate, PH(law.alpha, law.T))
+    def __init__(self, rate: float, law: PH) -> None:
+        super().__init__(rate, law)
         self.law, self.second_moment = law, self.size.moment(2)
 
     def modes(self, s: Any) -> tuple[Any, Any, Any]:
@@ -147,7 +150,7 @@ class PhaseSizes(SharedServer):
         rate = max(self.rate, 1e-11 / law.mean)  # with no coupling, equal phases share an eigenvector
         matrices = np.zeros((*s.shape, len(law.T) + 1, len(law.T) + 1), complex)
         matrices[..., 0, 0], matrices[..., 0, 1:] = s + rate, -rate * law.alpha
-        matrices[..., 1:, 0], matrices[..., 1:, 1:] = law.exits, law.T
+        matrices[..., 1:, 0], matrices[..., 1:, 1:] = law.exit_rates, law.T
         exponents, vectors = np.linalg.eig(matrices)
         order = exponents.real.argsort()
         exponents = np.take_along_axis(exponents, order, -1)
@@ -184,7 +187,7 @@ class PhaseSizes(SharedServer):
             if 2 * width <= min(widest, edges[-1], closeness * max(edges[-1], 4 / fastest)):
                 width, moves = 2 * width, moves @ moves
             rows = row @ moves
-            densities.append(rows[:-1].dot(law.exits))
+            densities.append(rows[:-1].dot(law.exit_rates))
             edges.append(edges[-1] + width)
             row = rows[-1]
         nodes, widths = gauss.panel_rule(np.array(edges))
@@ -209,6 +212,6 @@ class PhaseSizes(SharedServer):
         """Integrate the tail of the first-come wait, which is phase-type, against E[max(size - u, 0)]."""
         law = self.law
         ladder = self.rate * solve(-law.T.T, law.alpha)
-        waiting = law.T + np.outer(law.exits, ladder)
+        waiting = law.T + np.outer(law.exit_rates, ladder)
         joint = linalg.solve_sylvester(waiting, law.T.T, -np.outer(np.ones(len(ladder)), law.time_left))
         return float(self.second_moment + 2 * ladder.dot(joint).dot(law.alpha)) / self.idle**2

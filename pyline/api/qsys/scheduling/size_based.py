@@ -6,17 +6,20 @@ cs = 0. The formulas are collected in Wierman and Harchol-Balter (2003).
 """
 
 from collections.abc import Callable
-from math import ceil, inf, sqrt
-from operator import mul
+from math import ceil, inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyline.api.qsys.matrix.processes import FULL_LOAD, require_stable
+from pyline.api.qsys.arguments import (
+    FULL_LOAD,
+    require_stable,
+)
 from pyline.api.qsys.scheduling.job_classes import checked_classes, with_occupancy
 from pyline.checks import Floats
+from pyline.distributions.phase_type import rare_branch, shorter_erlang
 from pyline.numerics.gauss import WEIGHTS, panel_rule, running_integral
-from pyline.numerics.special import poisson_pmf
+from pyline.numerics.poisson import poisson_pmf
 
 _LEAST_SPREAD = 1e-7  # a narrower density is lost in the rounding of its argument
 _ROOT_STEPS = np.arange(-4.5, 6.6, 0.5)  # the root of an Erlang variable of rate 1 has a deviation near 1/2
@@ -37,10 +40,10 @@ def _erlang_parts(mean: float, spread: float) -> list[tuple[float, float, float]
     """Return the probability, phases and phase rate of each branch."""
     scv = max(spread, _LEAST_SPREAD) ** 2
     if scv > 1:
-        rare = 1 / ((scv + 1) * (1 + sqrt((scv - 1) / (scv + 1))))
+        rare = rare_branch(scv)
         return [(share, 1.0, 2 * share / mean) for share in (rare, 1 - rare)]
     phases = float(ceil(1 / scv))
-    shorter = (phases * scv - sqrt(max(phases * (1 + scv - phases * scv), 0))) / (1 + scv)
+    shorter = shorter_erlang(phases, scv)
     parts = [(shorter, phases - 1), (1 - shorter, phases)]
     return [(share, k, (phases - shorter) / mean) for share, k in parts if share > 1e-15]
 
@@ -69,34 +72,31 @@ def _class_masses(means: list[float], spreads: list[float]) -> tuple[Floats, Flo
     return x, widths, mixing.T.dot(np.exp(np.maximum(logs, -500))).reshape(-1, *x.shape)
 
 
-def _mean_times(
-    classes: tuple[list[float], ...], response: Callable[[_Sizes], Floats]
-) -> tuple[Floats, float]:
+def _mean_times(classes: tuple[Floats, ...], response: Callable[[_Sizes], Floats]) -> tuple[Floats, float]:
     rates, means, spreads = classes
-    load = sum(map(mul, rates, means))
-    if not all(spreads):
+    load = rates.dot(means)
+    if 0 in spreads.tolist():
         require_stable(load)  # small constant jobs could have finite times, but large ones have none
     elif load >= FULL_LOAD:
-        return with_occupancy(rates, [inf] * len(rates))
-    x, widths, densities = _class_masses(means, spreads)
+        return with_occupancy(rates, means + inf)
+    x, widths, densities = _class_masses(means.tolist(), spreads.tolist())
     arriving = np.dot(rates, densities.reshape(len(rates), -1)).reshape(x.shape)
     work = arriving * x
     square = running_integral(work * x, widths)
-    rate_above, slack = running_integral(np.array([arriving, work])[:, ::-1, ::-1], widths[::-1])[
-        :, ::-1, ::-1
-    ]
+    backwards = np.array([arriving, work])[:, ::-1, ::-1]
+    rate_above, slack = running_integral(backwards, widths[::-1])[:, ::-1, ::-1]
     slack_below = slack_up_to = slack + (1 - load)
     masses = densities * (widths * WEIGHTS)
-    for owner, (rate, size, spread) in enumerate(zip(*classes, strict=True)):
-        if not spread:
-            masses[owner] = x == size
-            rate_above = rate_above + rate * (x < size)
-            slack_below = slack_below + rate * size * (x <= size)
-            slack_up_to = slack_up_to + rate * size * (x < size)
-            square += rate * size**2 * (x >= size)
+    for owner in (spreads == 0).nonzero()[0]:
+        rate, size = rates[owner], means[owner]
+        masses[owner] = x == size
+        rate_above = rate_above + rate * (x < size)
+        slack_below = slack_below + rate * size * (x <= size)
+        slack_up_to = slack_up_to + rate * size * (x < size)
+        square += rate * size**2 * (x >= size)
     times = response(_Sizes(x, widths, rate_above, slack_below, slack_up_to, square))
     masses = masses.reshape(len(rates), -1)
-    return with_occupancy(rates, (masses.dot(times.ravel()) / masses.sum(axis=1)).tolist())
+    return with_occupancy(rates, masses.dot(times.ravel()) / masses.sum(axis=1))
 
 
 def _shortest_remaining(sizes: _Sizes) -> Floats:

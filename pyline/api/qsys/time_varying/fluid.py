@@ -10,7 +10,7 @@ from pyline.api.qsys.time_varying.fluid_steps import FluidModel, march
 from pyline.api.qsys.time_varying.offered_load import TOLERANCE, content_and_outflow, fit_survival
 from pyline.checks import Floats
 from pyline.errors import InputError, LimitError
-from pyline.numerics.functions import survival, vectorised
+from pyline.numerics.functions import UserFunction, survival
 from pyline.numerics.piecewise import Piecewise, fit
 from pyline.numerics.quadrature import Function, Panels
 
@@ -45,11 +45,8 @@ def _stretches(model: FluidModel, times: Floats) -> Floats:
 def _solve(model: FluidModel, times: Floats, busy: float, wait: float) -> tuple[Floats, Floats, Floats]:
     """Return, at each time, the fluid in service, the wait of the head, and the wait of a new arrival."""
     model = FluidModel(*(Piecewise(*map(np.ascontiguousarray, function)) for function in model))
-    stretches, state, entries = (
-        _stretches(model, times),
-        np.array([busy, -wait, 0.0]),
-        np.full(times.size, nan),
-    )
+    stretches = _stretches(model, times)
+    state, entries = np.array([busy, -wait, 0.0]), np.full(times.size, nan)
     path = [state[None, :2].copy()]
     for first in range(0, len(stretches), _CHUNK):
         path.append(march(model, stretches[first : first + _CHUNK], state, times, entries))
@@ -110,14 +107,11 @@ def qsys_gtmtst_fluid(
     steps = 2000 if dt is None else max(round(min(T / checks.positive("dt", dt), 1e18)), 1)
     if steps > MAX_TIMES:
         raise LimitError(f"dt gives {steps:,} times, over the limit of {MAX_TIMES:,}")
-    busy, wait, times = (
-        checks.nonnegative("B0", B0),
-        checks.nonnegative("w0", w0),
-        np.linspace(0, T, steps + 1),
-    )
-    present = vectorised("lambdaFun", getattr(lambdaFun, "rate_at", lambdaFun), low=0)
-    past = present if lambdaPast is None else vectorised("lambdaPast", lambdaPast, low=0)
-    staffing, service_rate = vectorised("sFun", sFun, low=0), vectorised("muFun", muFun, low=0)
+    busy, wait = checks.nonnegative("B0", B0), checks.nonnegative("w0", w0)
+    times = np.linspace(0, T, steps + 1)
+    present = UserFunction("lambdaFun", getattr(lambdaFun, "rate_at", lambdaFun), low=0)
+    past = present if lambdaPast is None else UserFunction("lambdaPast", lambdaPast, low=0)
+    staffing, service_rate = UserFunction("sFun", sFun, low=0), UserFunction("muFun", muFun, low=0)
     servers, speeds = staffing(times), service_rate(times)
     if not (servers.all() and speeds.all()):
         raise InputError(f"{'muFun' if servers.all() else 'sFun'} must be positive at all times")
@@ -136,7 +130,7 @@ def qsys_gtmtst_fluid(
     )
     in_service, head_wait, new_wait = _solve(model, times, max(busy, servers[0]) if wait else busy, wait)
 
-    growth = model.staffing.derivative() if sPrimeFun is None else vectorised("sPrimeFun", sPrimeFun)
+    growth = model.staffing.derivative() if sPrimeFun is None else UserFunction("sPrimeFun", sPrimeFun)
     capacity, offered = growth(times) + servers * speeds, present(times)
     in_service = np.where(np.abs(in_service - servers) < 1e-7 * servers, servers, in_service)
     overloaded = (head_wait > 0) | ((in_service >= servers) & (offered > capacity))

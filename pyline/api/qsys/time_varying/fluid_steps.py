@@ -33,11 +33,7 @@ class Stretch(NamedTuple):
 
 @cold
 def _last_edge(edges: Floats, x: float) -> int:
-    low, high = 0, edges.size
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if edges[middle] <= x else (low, middle)
-    return low
+    return max(int(np.searchsorted(edges, x, "right")) - 1, 0)
 
 
 @cold

@@ -7,10 +7,16 @@ import numpy as np
 
 from pyline import checks
 from pyline.api.qsys.closed_form.erlang import erlang_b, erlang_c
-from pyline.api.qsys.time_varying import offered_load
+from pyline.api.qsys.time_varying.offered_load import (
+    Measure,
+    content_and_outflow,
+    content_only,
+    from_functions,
+    from_steps,
+)
 from pyline.distributions import NHPP, Distribution
 from pyline.errors import InputError
-from pyline.numerics.functions import survival, vectorised
+from pyline.numerics.functions import UserFunction, survival
 
 
 def _service_mean(law: Any, stated: Any) -> float:
@@ -22,35 +28,34 @@ def _service_mean(law: Any, stated: Any) -> float:
     return mean
 
 
+def _check_grid(servicePdf: Any = None, tol: float = 1e-12, panels: int = 4000, maxAge: float = 1e12) -> None:
+    checks.positive("tol", tol)
+    checks.count("panels", panels, 1)
+    checks.positive("maxAge", maxAge, allow_inf=True)
+
+
 def _infinite_server(
-    measure: offered_load.Measure,
+    measure: Measure,
     lambdaFun: Any,
     serviceCcdf: Any,
     ES: float | None,
     tvals: Any,
     startTime: float,
     ES2: float | None,
-    servicePdf: Any = None,
-    tol: float = 1e-12,
-    panels: int = 4000,
-    maxAge: float = 1e12,
 ) -> dict[str, Any]:
     mean = _service_mean(serviceCcdf, ES)
     times = checks.array("tvals", tvals).flatten()
     start = -inf if np.isscalar(startTime) and startTime == -inf else checks.finite("startTime", startTime)
-    checks.positive("tol", tol)
-    checks.count("panels", panels, 1)
-    checks.positive("maxAge", maxAge, allow_inf=True)
     schedule = lambdaFun if isinstance(lambdaFun, NHPP) else None
     # A linear or quadratic rate may be negative in the remote past, as in the source.
-    rate = vectorised("lambdaFun", lambdaFun if schedule is None else schedule.rate_at)
+    rate = UserFunction("lambdaFun", lambdaFun if schedule is None else schedule.rate_at)
     arrivals = rate(times)
 
     solved = None
     if schedule is not None and isinstance(serviceCcdf, Distribution) and times.size:
-        solved = offered_load.from_steps(schedule, serviceCcdf, times, start)
+        solved = from_steps(schedule, serviceCcdf, times, start)
     if solved is None:
-        solved = offered_load.from_functions(
+        solved = from_functions(
             rate, survival("serviceCcdf", serviceCcdf), mean, times, start, schedule, measure
         )
     for values in (np.where(times < start, 0, arrivals), solved[0]):
@@ -107,10 +112,8 @@ def qsys_mtginf(
     >>> qsys_mtginf(lambda t: 90.0, lambda x: np.exp(-x), 1.0, [1.0], startTime=0)["meanNumber"]
     array([56.89085029])
     """
-    measure = offered_load.content_and_outflow
-    return _infinite_server(
-        measure, lambdaFun, serviceCcdf, ES, tvals, startTime, ES2, servicePdf, tol, panels, maxAge
-    )
+    _check_grid(servicePdf, tol, panels, maxAge)
+    return _infinite_server(content_and_outflow, lambdaFun, serviceCcdf, ES, tvals, startTime, ES2)
 
 
 def qsys_mtgs0_mol(
@@ -136,9 +139,8 @@ def qsys_mtgs0_mol(
     (array([90.]), array([0.02695738]))
     """
     servers = checks.count("s", s, 1)
-    unlimited = _infinite_server(
-        offered_load.content_only, lambdaFun, serviceCcdf, ES, tvals, startTime, ES2, **kwargs
-    )
+    _check_grid(**kwargs)
+    unlimited = _infinite_server(content_only, lambdaFun, serviceCcdf, ES, tvals, startTime, ES2)
     load, instant = unlimited["meanNumber"], unlimited["offeredLoadPSA"]
     modified, pointwise = (erlang_c if delay else erlang_b)(servers, np.array([load, np.maximum(instant, 0)]))
     result = {

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.matrix.processes import moment_order, numbers, positive_numbers, probabilities
-from pyline.api.qsys.scheduling.job_classes import same_length
+from pyline.api.qsys.arguments import (
+    moment_order,
+)
 from pyline.checks import Floats
 from pyline.errors import InputError
 from pyline.jit import jitable, kernel
 
-_FEW_WAITS = 24  # up to here, the kernels run uncompiled and numba is not loaded
+_PLAIN_SECONDS = 2e-5  # for each wait, when a kernel runs uncompiled
 _BLOCK = 512
 _SERIES = tuple(1 / factorial(n) for n in range(11, 1, -1))
 _HALVINGS = 5
@@ -109,10 +110,8 @@ def _next_moments(arrivals: Branches, services: Branches, w: Floats, first: int,
     falls, rises = _outlasting(arrivals, services), _outlasting(services, arrivals)
     moments = np.empty((last - first + 1, len(w)))
     reach = max((factorial(last + 1) / 1e4) ** (1 / last), last - 5.0)
-    if len(w) <= _FEW_WAITS:
-        _fill_moments.python(falls, rises, last, reach, w.tolist(), moments)
-    else:
-        _fill_moments(np.reshape(falls, (-1, 2)), np.array(rises), last, reach, w, moments)
+    fill = _fill_moments.for_work(_PLAIN_SECONDS * len(w) * last)
+    fill(np.reshape(falls, (-1, 2)), np.array(rises), last, reach, w, moments)
     return moments
 
 
@@ -130,7 +129,7 @@ def _variance_of_change(arrivals: Branches, services: Branches, w: Floats) -> Fl
 
 
 def _one_step(arrivals: Branches, services: Branches, Wn: Any, mmax: int, analyzer: str) -> dict[str, Any]:
-    w, order = numbers("Wn", Wn), max(moment_order("mmax", mmax, 1), 2)
+    w, order = checks.array("Wn", Wn, minimum=0).ravel(), max(moment_order("mmax", mmax, 1), 2)
     moments = _next_moments(arrivals, services, w, 1, order)
     variance = moments[1] - moments[0] * moments[0]
     cancelled = (variance < 1e-4 * moments[1]).nonzero()[0]
@@ -159,7 +158,7 @@ def qsys_lindley_moment(lambda_: float, mu: float, Wn: Any, m: int) -> Floats:
     """
     arrivals, services = _exponentials(lambda_, mu)
     order = moment_order("m", m, 1)
-    return _next_moments(arrivals, services, numbers("Wn", Wn), order, order)[0]
+    return _next_moments(arrivals, services, checks.array("Wn", Wn, minimum=0).ravel(), order, order)[0]
 
 
 def qsys_mm1_lindley(lambda_: float, mu: float, Wn: Any, mmax: int = 2) -> dict[str, Any]:
@@ -179,10 +178,10 @@ def qsys_hh1_lindley(lambda_: Any, pa: Any, mu: Any, ps: Any, Wn: Any, mmax: int
     >>> qsys_hh1_lindley([1, 3], [0.5, 0.5], [1], [1], [0])["mean"]
     array([0.625])
     """
-    rates, chances = numbers("lambda_", lambda_), probabilities("pa", pa)
-    speeds, shares = positive_numbers("mu", mu), probabilities("ps", ps)
-    same_length("lambda_ and pa", rates, chances)
-    same_length("mu and ps", speeds, shares)
+    rates, chances = checks.vector("lambda_", lambda_), checks.probabilities("pa", pa)
+    speeds, shares = checks.vector("mu", mu, checks.positive), checks.probabilities("ps", ps)
+    checks.same_length("lambda_ and pa", rates, chances)
+    checks.same_length("mu and ps", speeds, shares)
     arrivals = list(zip(chances.tolist(), rates.tolist(), strict=True))
     services = list(zip(shares.tolist(), speeds.tolist(), strict=True))
     return _one_step(arrivals, services, Wn, mmax, "qsys_hh1_lindley")
@@ -236,15 +235,12 @@ def qsys_mm1_tandem_lindley(lambda_: float, mu1: float, mu2: float, Wk: Any, Wk1
     """
     rate = checks.nonnegative("lambda_", lambda_)
     first, second = checks.positive("mu1", mu1), checks.positive("mu2", mu2)
-    x, y = numbers("Wk", Wk), numbers("Wk1", Wk1)
+    x, y = checks.array("Wk", Wk, minimum=0).ravel(), checks.array("Wk1", Wk1, minimum=0).ravel()
     if len(x) != len(y) and 1 in (len(x), len(y)):
         x, y = map(np.array, np.broadcast_arrays(x, y))
-    same_length("Wk and Wk1", x, y)
+    checks.same_length("Wk and Wk1", x, y)
     found = np.empty((3, len(x)))
-    if len(x) <= _FEW_WAITS:
-        _step_downstream.python(rate, first, second, x.tolist(), y.tolist(), found)
-    else:
-        _step_downstream(rate, first, second, x, y, found)
+    _step_downstream.for_work(_PLAIN_SECONDS * len(x))(rate, first, second, x, y, found)
     mean, gap, idle = found
     return {"mean": mean, "interdepMean": gap, "idleProb": idle, "analyzer": "qsys_mm1_tandem_lindley"}
 
@@ -276,15 +272,15 @@ def qsys_tandem_lindley(A: Any, S: Any, W0: Any = None) -> dict[str, Any]:
     >>> qsys_tandem_lindley([1, 1], [[2, 1], [1, 3]])["departure"].tolist()
     [[2.0, 3.0], [3.0, 6.0]]
     """
-    gaps, flat, shape = numbers("A", A), numbers("S", S), np.shape(S)
+    gaps, flat, shape = checks.vector("A", A), checks.array("S", S, minimum=0).ravel(), np.shape(S)
     if len(shape) > 2 or ((len(gaps) > 1 or len(shape) == 2) and shape[:1] != gaps.shape):
         raise InputError(
             f"S must have a row for each of the {len(gaps)} entries of A, but its shape is {shape}"
         )
     services = flat.reshape(len(gaps), -1)
     waits, between, departures = (np.empty(services.shape) for _ in range(3))
-    first_waits = np.zeros(services.shape[1]) if W0 is None else numbers("W0", W0)
-    same_length("W0 and a row of S", first_waits, services[0])
+    first_waits = np.zeros(services.shape[1]) if W0 is None else checks.vector("W0", W0)
+    checks.same_length("W0 and a row of S", first_waits, services[0])
     waits[0], between[-1] = first_waits, np.nan
     _follow_path(gaps, services, waits, between, departures)
     stays = waits + services

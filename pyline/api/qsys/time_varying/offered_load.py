@@ -3,25 +3,22 @@
 The rate and the service law are each resolved once, into piecewise polynomials, whatever the number of times.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pyline.checks import Floats
+from pyline.distributions import NHPP, Distribution
 from pyline.errors import InputError, ToleranceError
 from pyline.lazy import special
 from pyline.numerics.functions import UserFunction
 from pyline.numerics.piecewise import PROBES, Piecewise, convolve, expand_ranges, fit
 from pyline.numerics.quadrature import DEGREE, Function, Panels, sample
-
-if TYPE_CHECKING:
-    from pyline.distributions import NHPP, Distribution
 
 Measure = Callable[[Piecewise, Piecewise, Floats], Floats]
 
@@ -114,38 +111,37 @@ def _with_lost_tail(ccdf: UserFunction, law: Piecewise, mean: float) -> Piecewis
     return law
 
 
+@dataclass
 class _Load:
     """One problem: sorted, distinct times after the start, a rate and a service law.
 
     Errors are held small beside the peak load or, if `deep`, beside the load of an almost empty system.
     """
 
-    def __init__(
-        self,
-        rate: UserFunction,
-        ccdf: UserFunction,
-        mean: float,
-        times: Floats,
-        start: float,
-        breaks: Floats,
-        measure: Measure,
-        deep: bool = False,
-    ) -> None:
-        self.rate, self.ccdf, self.mean, self.deep = rate, ccdf, mean, deep
-        self.peak = 0.0  # the load that the highest recent rate would bring
-        self.times, self.start, self.breaks, self.measure = times, start, breaks, measure
+    rate: UserFunction
+    ccdf: UserFunction
+    mean: float
+    times: Floats
+    start: float
+    breaks: Floats
+    measure: Measure
+    deep: bool = False
+    peak: float = 0.0  # the load that the highest recent rate would bring
+
+    def __post_init__(self) -> None:
+        rate, ccdf, mean, times, start = self.rate, self.ccdf, self.mean, self.times, self.start
         self.horizon = _horizon(rate, ccdf, mean, times[0], times[-1] - start)
-        if deep:
+        if self.deep:
             ages = mean * np.geomspace(1, _DEEP, 11)
             ended = (age for age in ages if ccdf.at(age) < 1e-300)
             self.horizon = max(self.horizon, min(1.001 * next(ended, ages[-1]), times[-1] - start))
-        self.law = fit_survival(ccdf, _octaves(mean, self.horizon), ccdf.name, deep)
+        self.law = fit_survival(ccdf, _octaves(mean, self.horizon), ccdf.name, self.deep)
         if (self.law.jumps(1.0) > 1e-9).any() or (np.diff(self.law(self.law.edges)) > 1e-9).any():
             raise InputError(f"{ccdf.name} must be P(S > x), which never rises with x")
         if self.horizon < times[-1] - start:
             self.law = _with_lost_tail(ccdf, self.law, mean)
         self._share_beyond = np.append(np.abs(self.law.integrals())[::-1].cumsum()[::-1], 0) / mean
-        if deep:
+        if self.deep:
             self._share_beyond[(self.law.edges < _DEEP * mean) & (self._share_beyond > 0)] = 1
         self._oldest_that_matters = self.law.edges[np.argmax(self._share_beyond <= TOLERANCE)]
 

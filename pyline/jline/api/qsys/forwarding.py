@@ -21,6 +21,10 @@ def forward(name: str, shape: Callable[[Any], Any], convert: Callable[[Any], Any
     return method
 
 
+def forward_all(shape: Method, names: str, convert: Method | None = None) -> dict[str, Method]:
+    return {name: forward(name, shape, convert) for name in names.split()}
+
+
 def optional(value: Any) -> Any:
     """Java passes NaN for a number that is left out."""
     return None if isinstance(value, float) and isnan(value) else value

@@ -1,13 +1,13 @@
 """The Java methods that take vectors, matrices or models."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pyline.api import qsys
 from pyline.api.qsys.matrix.map_single import correlated_service
-from pyline.jline.api.qsys.forwarding import Method, forward, optional, record_of
+from pyline.jline.api.qsys.forwarding import Method, forward, forward_all, optional, record_of
 from pyline.jline.values import HashMap, Matrix, Record, from_java
 from pyline.spelling import camel_case
 
@@ -23,8 +23,7 @@ def _record(result: Any) -> Record:
     return Record({camel_case(name): _as_matrices(value) for name, value in fields.items()})
 
 
-def _table(shape: Callable[[Any], Any], names: str) -> dict[str, Method]:
-    return {name: forward(name, shape, from_java) for name in names.split()}
+_table = partial(forward_all, convert=from_java)
 
 
 def _from_cell(method: Method) -> Method:

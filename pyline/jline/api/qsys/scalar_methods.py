@@ -1,7 +1,5 @@
 """The Java methods that take numbers and functions."""
 
-from collections.abc import Callable
-from functools import partial
 from math import nan, sqrt
 from typing import Any, NamedTuple
 
@@ -9,8 +7,8 @@ import numpy as np
 
 from pyline import checks
 from pyline.api import qsys
-from pyline.api.qsys.consequences import chance_of_jobs, mean_values
-from pyline.jline.api.qsys.forwarding import Method, forward, map_of, optional, with_nulls
+from pyline.api.qsys.closed_form.littles_law import chance_of_jobs, mean_measures
+from pyline.jline.api.qsys.forwarding import Method, forward, forward_all, map_of, optional, with_nulls
 from pyline.jline.values import HashMap, Record, from_java
 
 _REGIMES = {"underloaded": 0.0, "overloaded": 1.0}
@@ -21,19 +19,6 @@ class Ret(NamedTuple):
 
     W: float
     rho: float
-
-
-_ret: Method = partial(tuple.__new__, Ret)  # from a pair, at a third of the constructor's cost
-
-
-def _mm1(arrivals: float, mu: float) -> Ret:
-    means = qsys.qsys_mm1(arrivals, mu)
-    return _ret((means["W"], means["rho"]))
-
-
-def _mmk(arrivals: float, mu: float, k: int) -> Ret:
-    """Kingman's formula is exact here, and spares the chance of an empty system."""
-    return _ret((qsys.qsys_gigk_approx_kingman(arrivals, mu, 1.0, 1.0, k)[0], arrivals / mu / k))
 
 
 def _doubles(result: dict[str, Any]) -> HashMap:
@@ -53,21 +38,26 @@ def _with_squares(method: Method) -> Method:
     return squared
 
 
+def _means(arrivals: float, mu: float, response: float, servers: int = 1) -> tuple[float, ...]:
+    """Return L, Lq, Wq, W and the utilization."""
+    *means, load = mean_measures(arrivals, 1 / mu, servers, max(response - 1 / mu, 0.0)).values()
+    return *means, min(load, 1.0)
+
+
 def _many_servers(name: str) -> Method:
     def method(arrivals: float, mu: float, ca: float, cs: float, k: int) -> HashMap:
-        means = mean_values(arrivals, mu, getattr(qsys, name)(arrivals, mu, ca, cs, k)[0], k)
-        return HashMap(L=means["L"], W=means["W"], Q=means["Lq"], U=means["U"])
+        L, Q, _, W, U = _means(arrivals, mu, getattr(qsys, name)(arrivals, mu, ca, cs, k)[0], k)
+        return HashMap(L=L, W=W, Q=Q, U=U)
 
     return method
 
 
 def _one_server(name: str) -> Method:
     def method(arrivals: float, mu: float, ca2: float, cs2: float, k: int | None = None) -> HashMap:
-        means = HashMap(mean_values(arrivals, mu, getattr(qsys, name)(arrivals, mu, ca2, cs2)[0]))
-        busy = means.pop("U")
-        means["p0"] = chance_of_jobs(0, busy, means["L"])
+        L, Lq, Wq, W, busy = _means(arrivals, mu, getattr(qsys, name)(arrivals, mu, ca2, cs2)[0])
+        means = HashMap(L=L, Lq=Lq, W=W, Wq=Wq, p0=chance_of_jobs(0, busy, L))
         if k is not None:
-            means["pk"] = chance_of_jobs(checks.count("k", k), busy, means["L"])
+            means["pk"] = chance_of_jobs(checks.count("k", k), busy, L)
         return means
 
     return method
@@ -82,7 +72,7 @@ def _infinite_servers(arrivals: float, mu: float, cv2: float = 1.0, k: int | Non
 def _batches(mode: str | None) -> Method:
     def method(arrivals: float, mu: float, first: Any, second: Any) -> Ret:
         response, _, busy, _ = qsys.qsys_mxm1(arrivals, mu, from_java(first), from_java(second), mode)
-        return _ret((response, busy))
+        return Ret(response, busy)
 
     return method
 
@@ -120,26 +110,21 @@ def _waiting_chance(s: int, arrivals: float, mu: float) -> float:
     return qsys.erlang_c(s, checks.nonnegative("lambda", arrivals) / checks.positive("mu", mu))
 
 
-def _table(shape: Callable[[Any], Any], names: str) -> dict[str, Method]:
-    return {name: forward(name, shape) for name in names.split()}
-
-
 _W_RHOHAT = map_of("W", "rhohat")
 
 # By model: the class Qsys_<model> has the method qsys_<model>.
 METHODS: dict[str, Method] = {
-    **_table(_ret, "gig1_approx_allencunneen gig1_approx_heyman gig1_approx_klb gig1_approx_kobayashi"),
-    **_table(_ret, "gig1_approx_marchal gig1_approx_kingman gig1_approx_whitt gig1_ubnd_kingman"),
-    **_table(_ret, "gigk_approx gigk_approx_kingman"),
-    **_table(_W_RHOHAT, "gig1_approx_gelenbe gig1_approx_kimura"),
-    **_table(map_of("lossprob", "rho"), "mm1k_loss mg1k_loss_mgs"),
-    **_table(Record, "mmck mmcc_retrial_fp gtmtst_fluid"),
-    **_table(np.array, "gig1_rq gig1_rqt gigk_rqt"),
-    **_table(_doubles, "mmk_qed gig1_bnds_extremal ggnm_diffusion ggingi_tga"),
-    "mm1": _mm1,
-    "mmk": _mmk,
-    "mg1": lambda arrivals, mu, cs: _ret(qsys.qsys_gig1_approx_allencunneen(arrivals, mu, 1.0, cs)),
-    "gm1": forward("gm1", lambda result: _ret((result["W"], 0.0))),
+    **forward_all(Ret._make, "gig1_approx_allencunneen gig1_approx_heyman gig1_approx_klb gig1_approx_whitt"),
+    **forward_all(Ret._make, "gig1_approx_kobayashi gig1_approx_marchal gig1_approx_kingman"),
+    **forward_all(Ret._make, "gig1_ubnd_kingman gigk_approx gigk_approx_kingman"),
+    **forward_all(_W_RHOHAT, "gig1_approx_gelenbe gig1_approx_kimura"),
+    **forward_all(map_of("lossprob", "rho"), "mm1k_loss mg1k_loss_mgs"),
+    **forward_all(Record, "mmck mmcc_retrial_fp gtmtst_fluid"),
+    **forward_all(np.array, "gig1_rq gig1_rqt gigk_rqt"),
+    **forward_all(_doubles, "mmk_qed gig1_bnds_extremal ggnm_diffusion ggingi_tga"),
+    **forward_all(lambda means: Ret(means["W"], means["rho"]), "mm1 mmk"),
+    "mg1": lambda arrivals, mu, cs: Ret(*qsys.qsys_gig1_approx_allencunneen(arrivals, mu, 1.0, cs)),
+    "gm1": forward("gm1", lambda result: Ret(result["W"], 0.0)),
     "gg1": _one_server("qsys_gg1"),
     "gig1_lbnd": _one_server("qsys_gig1_lbnd"),
     "mminf": _infinite_servers,
