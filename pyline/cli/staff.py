@@ -25,7 +25,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.compare:
         if "method" in settings:
             raise InputError("--compare runs every method, so it takes no --method")
-        table = staffing.compare(demand, margin=arguments.margin, **settings, **uncertainty)
+        table = staffing.compare(
+            demand, margin=arguments.margin, history=not arguments.no_history, **settings, **uncertainty
+        )
     else:
         table = staffing.plan(
             demand, margin=arguments.margin, **settings, **(uncertainty if arguments.risk else {})

@@ -22,7 +22,7 @@ FILE_OPTIONS = {
     "header": "the number of the header's row, or 0 if there is none",
     "column": "the column of calls; short for --map calls=COLUMN",
     "layout": "long, wide or calls",
-    "dates": "day-first or month-first, for dates such as 03/04/2024",
+    "dates": "day-first, month-first or year-first, for dates such as 03/04/2024",
     "date_format": "such as %%y%%m%%d; or 1900 or 1904 for a spreadsheet's serial numbers",
     "time_format": "for times that are bare numbers: hours, hhmm, hhmmss, h.mm or days",
     "timezone": "the service's time zone, such as Europe/Berlin",

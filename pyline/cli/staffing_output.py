@@ -11,7 +11,6 @@ from pyline import staffing
 from pyline.errors import InputError
 from pyline.lazy import pd
 from pyline.staffing import display
-from pyline.staffing.history import has_history
 from pyline.staffing.output import check_suffix
 from pyline.staffing.own_files import check_replaceable
 
@@ -60,7 +59,7 @@ def history(
     arguments: argparse.Namespace, demand: staffing.Demand, table: pd.DataFrame, settings: dict[str, Any]
 ) -> dict[str, pd.DataFrame]:
     """Return the result over the real days as a further table, if the plan is judged on their mean."""
-    if arguments.no_history or "meets_target" not in table or not has_history(demand):
+    if arguments.no_history or "meets_target" not in table or not demand.days_averaged():
         return {}
     method = "simulation" if table.attrs["evaluation"].startswith("simulation") else "exact"
     settings = settings | {"method": method}
@@ -81,7 +80,7 @@ def print_result(table: pd.DataFrame, history: pd.DataFrame | None = None) -> No
         facts = display.summary_text(summary)
         print("Overall: " + ", ".join(f"{name} {text}" for name, text in facts.items()))
         if "intervals_missed" in summary:
-            print(*display.headline(summary, history), sep="\n")
+            print(*display.headline(table, history), sep="\n")
         for remark in display.remarks(table):
             print(remark)
     if table.attrs:

@@ -36,7 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
     names = {name.replace("-", "_") for name in [*vary, *uncertainty]}
     demand = options.read_demand(arguments, history="risk" in names and "forecast_error" not in names)
     plan = None if arguments.plan is None else options.read_plan(arguments, arguments.plan)
-    table = staffing.sweep(demand, vary, plan=plan, **options.settings(arguments), **uncertainty)
+    settings = options.settings(arguments) | uncertainty
+    table = staffing.sweep(demand, vary, plan=plan, history=not arguments.no_history, **settings)
     output.print_result(table)
     output.write(arguments.out, arguments.force, table)
 

@@ -24,12 +24,13 @@ from pyline.staffing.history import over_history
 from pyline.staffing.inputs.layout import Layout
 from pyline.staffing.inputs.reading import Reading, inspect, read_demand
 from pyline.staffing.output import write
-from pyline.staffing.planning import compare, plan, sweep
+from pyline.staffing.planning import plan
 from pyline.staffing.plans import read_plan
 from pyline.staffing.plots import plot
 from pyline.staffing.rosters import Roster, cover
 from pyline.staffing.sample import sample_demand
 from pyline.staffing.shift_types import Shift, read_shifts
+from pyline.staffing.sweeps import compare, sweep
 from pyline.staffing.uncertainty import spread, spread_summary
 
 __all__ = [

@@ -100,7 +100,7 @@ class Chain:
                 "cannot keep up with the calls. Add agents, give a patience or use --start empty"
             )
         if self.stretch.start == "periodic":
-            return self._repeating_state(guess)
+            return self.repeating_state(guess, self.study.tolerance / 10)
         rates = self.stretch.arrival_rates[0], self.stretch.service_rates[0]
         return stationary(*rates, int(self.agents[0]), self.study, self._timetable.tiny)
 
@@ -117,7 +117,7 @@ class Chain:
             capacity += int(np.maximum(np.roll(self.agents, 1) - self.agents, 0).sum())
         return self._total_arrivals == 0 or self._total_arrivals < capacity
 
-    def _repeating_state(self, state: Band) -> Band:
+    def repeating_state(self, state: Band, tolerance: float) -> Band:
         change = math.inf
         for _ in range(MOST_CYCLES):
             before, previous_change = state, change
@@ -125,7 +125,7 @@ class Chain:
                 state = self.step(interval, state)
             change = distance(before, state)
             ratio = change / previous_change if previous_change < math.inf else 0.999
-            if change <= max(self.study.tolerance / 10 * (1 - ratio), 1e-14):
+            if change <= max(tolerance * (1 - ratio), 1e-14):
                 return state
         raise ToleranceError(
             f"the queue has not settled after {MOST_CYCLES:,} cycles, as the agents barely keep up. "

@@ -14,7 +14,8 @@ from pyline import checks
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError, LimitError
 from pyline.lazy import pd
-from pyline.staffing import stamps, units
+from pyline.staffing import units
+from pyline.staffing.inputs import calendars
 from pyline.staffing.rates import RateFunction
 from pyline.staffing.units import DAY, HOUR, SECOND
 
@@ -76,7 +77,7 @@ class Demand:
         length = units.nanoseconds("interval", interval)
         if not 0 < len(counts) * length / SECOND <= units.LONGEST_SECONDS:
             raise InputError("calls must cover at least one interval and at most 100 years")
-        origin, calendar = stamps.read_instant("first", first)
+        origin, calendar = calendars.read_instant("first", first)
         if handle_times is not None:
             handle_times = np.array([units.seconds("handle_times", value) for value in handle_times])
             if len(handle_times) != len(counts):
@@ -106,8 +107,16 @@ class Demand:
     def description(self) -> str:
         """Say how many calls there are, and when."""
         ends = self.clock[0], self.clock[-1] + self.lengths[-1]
-        span = " to ".join(stamps.label_text(time, self.calendar) for time in ends)
-        return f"{self.calls.sum():,.0f} calls in {self.begins.sum():,} intervals, {span}"
+        span = " to ".join(calendars.label_text(time, self.calendar) for time in ends)
+        return f"{self.calls.sum():,.0f} calls in {units.counted(self.begins.sum(), 'interval')}, {span}"
+
+    def days_averaged(self) -> int:
+        """Return the number of open days behind a mean, or 0 unless some time stands for several of them."""
+        if self.history is None:
+            return 0
+        clock = np.unique(self.history.clock[~self.history.closed])
+        times = np.unique(clock % (units.WEEK if self.calendar == "weekday" else DAY))
+        return len(np.unique(clock // DAY)) if len(times) < len(clock) else 0
 
     def by_row(self, values: Any) -> Any:
         """Spread one value per staffing interval over its rows."""
@@ -119,7 +128,7 @@ class Demand:
 
     def starts(self) -> Any:
         """Return the label of each staffing interval."""
-        return stamps.labels(self.clock[self.begins], self.calendar)
+        return calendars.labels(self.clock[self.begins], self.calendar)
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row per staffing interval, in a layout that `read_demand` reads."""
@@ -190,7 +199,7 @@ class Demand:
         """Keep some days: "mon", "mon-fri", "2003-03-03", "2003-03-03..2003-03-14", or a list of such."""
         if self.calendar == "time":
             raise InputError("days cannot be chosen, as the data have no dates or weekdays")
-        rows = np.flatnonzero(stamps.on_days(self.clock // DAY, self.calendar, days))
+        rows = np.flatnonzero(calendars.on_days(self.clock // DAY, self.calendar, days))
         if not len(rows):
             raise InputError(f"no day of {self!r} matches days={days!r}")
         return dataclasses.replace(self.take(rows), history=self.history and self.history.on_days(days))
@@ -201,7 +210,7 @@ class Demand:
         if self.rate is not None or (by == "weekday" and self.calendar == "time"):
             raise InputError(f"these data cannot be averaged by {by}, as they have no dates or weekdays")
         slots = self.clock % DAY + (
-            stamps.weekdays(self.clock // DAY, self.calendar) * DAY if by == "weekday" else 0
+            calendars.weekdays(self.clock // DAY, self.calendar) * DAY if by == "weekday" else 0
         )
         clock, first, slot, days = np.unique(
             slots, return_index=True, return_inverse=True, return_counts=True

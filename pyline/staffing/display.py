@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from pyline.lazy import pd
+from pyline.staffing.evaluation import overall
 from pyline.staffing.study import MEASURES
 from pyline.staffing.targets import parse_targets
 from pyline.staffing.units import counted
@@ -75,18 +76,22 @@ def summary_text(summary: pd.Series) -> dict[str, str]:
 def verdict(summary: pd.Series) -> str:
     missed, intervals = int(summary["intervals_missed"]), int(summary["intervals"])
     if intervals == 1:
-        return f"The plan {'misses' if missed else 'meets'} its target."
+        return f"The plan {'misses' if missed else 'meets'} its target"
     outcome = f"misses its target in {missed:,} of" if missed else "meets its target in all"
-    return f"The plan {outcome} {intervals:,} intervals."
+    return f"The plan {outcome} {intervals:,} intervals"
 
 
-def headline(summary: pd.Series, history: pd.DataFrame | None) -> list[str]:
+def headline(table: pd.DataFrame, history: pd.DataFrame | None) -> list[str]:
     """Give the verdict and, from the result of `over_history`, what the real days add to it."""
+    summary = overall(table)
+    if history is None and "mean_of" in table.attrs:
+        mean = f"for the mean of {table.attrs['mean_of']}, but was not tried on those days"
+        return [f"{verdict(summary)} {mean}."]
     if history is None:
-        return [verdict(summary)]
+        return [f"{verdict(summary)}."]
     real = history.iloc[0]
-    outcome = f"misses on {real['days_missed']:,.0f} of" if real["days_missed"] else "holds on all"
-    days = f"By their own calls, it {outcome} the {real['days']:,.0f} real days"
+    outcome = f"misses on {real['days_missed']:,.0f} of the" if real["days_missed"] else "holds on all"
+    days = f"By their own calls, it {outcome} {real['days']:,.0f} real days"
     if "service_level" in real:
         days += (
             f": service level {real['service_level']:.0%}, worst day {real['worst_day_service_level']:.0%}"
@@ -96,7 +101,7 @@ def headline(summary: pd.Series, history: pd.DataFrame | None) -> list[str]:
     cost += f", {hours / planned - 1:.1%} more" if hours > planned > 0 else ""
     cost += f": pyline staff --margin {real['safe_margin']:.0%}."
     return [
-        f"{verdict(summary)[:-1]} for the calls shown.",
+        f"{verdict(summary)} for the calls shown.",
         f"{days}.",
         "No plan was found that holds on 9 days in 10." if math.isnan(hours) else cost,
     ]

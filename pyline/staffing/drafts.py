@@ -18,6 +18,7 @@ from pyline.staffing.regimes import Band
 from pyline.staffing.targets import meets
 
 _FIRST_COUPLING = 1e-3
+_SETTLED = 1e-5  # how close a trial comes to the state that repeats
 _NEAR_CLOSING = 8  # intervals, in which even a faded change still shows in the last team's overtime
 # Of a squared step, in agent intervals over the size of the largest team: too little to keep a spare agent.
 _STEP_COST = 0.1
@@ -45,6 +46,7 @@ class Draft:
         self.waits_are_short = max([*waits, *study.thresholds.values()], default=0) <= max(self._lengths) / 2
         self._step_cost, self._overtime = 0.0, [0.0] * self.size  # in seconds
         self._fades_before = self.size - _NEAR_CLOSING if stretch.closes else math.inf
+        self.kept_for_a_miss: set[int] = set()  # intervals, as opposed to those kept for the cost
         self._reaches, self._longest_reach = [0] * self.size, 0
 
     def update_costs(self) -> None:
@@ -111,6 +113,8 @@ class Draft:
         if (defers or min(extra) > 0) and not pays(self._follow(first, len(extra), self.chain.step)):
             return False
         effect = self._follow(first, len(extra), self.passes)
+        if extra == [-1]:
+            (self.kept_for_a_miss.discard if effect and not pays(effect) else self.kept_for_a_miss.add)(first)
         if not (effect and pays(effect)):
             return False
         if not all(self.passes(other, self.states[other]) for other in self._waiting_into(first)):
@@ -141,7 +145,7 @@ class Draft:
         return effect
 
     def _settled(self, changed: int) -> _Effect | None:
-        state: Band | None = self.chain.first_state(self.states[0])
+        state: Band | None = self.chain.repeating_state(self.states[0], min(self.coupling, _SETTLED))
         effect = _Effect({}, {})
         for later in range(changed + self.size):  # the changed interval is the first to be checked
             step, interval = self.chain.step if later < changed else self.passes, later % self.size

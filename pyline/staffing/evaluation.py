@@ -17,9 +17,10 @@ from pyline.checks import Floats, Ints
 from pyline.errors import InputError, UnsupportedError
 from pyline.lazy import pd
 from pyline.progress import Progress
-from pyline.staffing import stamps, units
+from pyline.staffing import units
 from pyline.staffing.chain import Chain
 from pyline.staffing.demand import Demand, Flags
+from pyline.staffing.inputs import calendars
 from pyline.staffing.plans import lay_over, read_plan
 from pyline.staffing.rosters import Roster
 from pyline.staffing.simulation import simulate
@@ -86,6 +87,8 @@ def evaluate_agents(
     result = pd.DataFrame(table)
     starts = {STARTS[int(code)] for code in np.unique(columns.get("start", [])) if code >= 0}
     result.attrs = study.describe() | {"start": " and ".join(sorted(starts)) or "empty"}
+    if days := demand.days_averaged():
+        result.attrs["mean_of"] = f"{days:,} days"
     if by_simulation:
         result.attrs["evaluation"] = f"simulation, {study.replications} replications from seed {study.seed}"
     else:
@@ -204,9 +207,9 @@ def trajectory(demand: Demand, plan: Any, *, every: Any = None, **settings: Any)
     columns, _ = refined(demand, agents, study, closed_intervals(demand, study) & (agents == 0), snapshots)
     columns = {name: values for name, values in columns.items() if name not in ("error", "start")}
     lengths = demand.by_sum(demand.lengths)
-    times = stamps.labels(np.append(demand.clock[0], demand.clock[demand.begins] + lengths), demand.calendar)[
-        1:
-    ]
+    times = calendars.labels(
+        np.append(demand.clock[0], demand.clock[demand.begins] + lengths), demand.calendar
+    )[1:]
     return pd.DataFrame({"time": times, "hours": np.cumsum(lengths) / units.HOUR, "agents": agents} | columns)
 
 
@@ -251,5 +254,5 @@ def summaries(labels: list[dict[str, Any]], results: list[pd.Series]) -> pd.Data
     """Return one row for each result of `overall`, after the columns that tell them apart."""
     table = pd.concat([pd.DataFrame(labels), pd.DataFrame(results)], axis=1)
     return table.astype(
-        {name: int for name in table if name.startswith("intervals") and table[name].notna().all()}
+        {name: int for name in table if name.startswith(("intervals", "days")) and table[name].notna().all()}
     )

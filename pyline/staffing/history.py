@@ -20,19 +20,11 @@ from pyline.staffing.formulas import smallest
 from pyline.staffing.plans import lay_over
 from pyline.staffing.study import Study, read_study
 from pyline.staffing.targets import meets
-from pyline.staffing.units import DAY, WEEK
+from pyline.staffing.units import DAY
 
 _TOLERANCE = 1e-4  # ample for a result in whole percent
 _FEWEST_REPLICATIONS = 10
 _WIDEST_MARGIN = 400  # percent
-
-
-def has_history(demand: Demand) -> bool:
-    """Whether the demand is an average in which some time stands for several days."""
-    if demand.history is None:
-        return False
-    clock = np.unique(demand.history.clock[~demand.history.closed])
-    return len(np.unique(clock % (WEEK if demand.calendar == "weekday" else DAY))) < len(clock)
 
 
 def over_history(
@@ -45,19 +37,19 @@ def over_history(
     are NaN if there is no such plan.
     """
     study, method = read_study(demand, settings), checks.choice("method", method, evaluation.EVALUATORS)
-    if demand.history is None or not has_history(demand) or not study.targets:
+    if demand.history is None or not demand.days_averaged() or not study.targets:
         raise InputError("over_history needs a target, and a demand that is the average of several days")
-    history, (mean, agents) = demand.history, lay_over(demand, plan)
+    mean, agents = lay_over(demand, plan)
     given = pd.DataFrame(evaluation.plan_columns(mean, agents, study))
-    days = _by_day(history, given, study, method, executor)
+    days = by_day(demand.history, given, study, method, executor)
     row: dict[str, float] = {"days": len(days), "days_missed": int(days["missed"].sum())}
     if study.thresholds:
         row["service_level"] = float(np.average(days["service_level"], weights=days["arrivals"]))
         row["worst_day_service_level"] = days["service_level"].min()
-    return pd.DataFrame([row | _safe_plan(mean, history, days["arrivals"], executor, settings)])
+    return pd.DataFrame([row | _safe_plan(mean, demand.history, days["arrivals"], executor, settings)])
 
 
-def _by_day(
+def by_day(
     history: Demand, plan: pd.DataFrame, study: Study, method: str, executor: Executor | None
 ) -> pd.DataFrame:
     """Return the overall result of each day with calls, and whether it `missed`, by the day's number."""
@@ -90,7 +82,7 @@ def _safe_plan(
     def holds(percent: int) -> bool:
         nonlocal in_doubt
         plans[percent] = plan(margin=f"{percent}%", **exponential)
-        days = _by_day(_stretches_on(history, in_doubt), plans[percent], study, "exact", executor)
+        days = by_day(_stretches_on(history, in_doubt), plans[percent], study, "exact", executor)
         missed = np.intersect1d(days.index[days["missed"]], in_doubt)
         if len(missed) > allowed:  # only wider margins are left to try, and the other days hold with those
             in_doubt = missed

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from pyline.errors import InputError
 from pyline.lazy import LazyModule
-from pyline.staffing.planning import PARAMETERS
 from pyline.staffing.plans import JSON_FORMAT
 from pyline.staffing.report import TITLE
 from pyline.staffing.study import MEASURES
+from pyline.staffing.sweeps import PARAMETERS
 
 openpyxl = LazyModule("openpyxl")
 
@@ -25,8 +25,8 @@ _MARKS = {".json": f'"format": "{JSON_FORMAT}"', ".html": TITLE} | dict.fromkeys
 _SHEETS = {"results", "overall", "settings", "shifts", "spread", "days", "history"}
 # Every table of pyline's has one of these sets of columns, and no columns but these and the optional ones.
 _TABLES = [
-    {"start", "arrivals", "minutes"},
-    {"start", "agents", "scheduled", "minutes"},
+    {"start", "arrivals", "agents", "scheduled", "minutes"},
+    {"start", "agents", "scheduled", "required", "minutes"},
     {"time", "hours", "agents"},
     {"agent_hours", "scheduled_hours"},
     {"problem"},
@@ -35,7 +35,7 @@ _TABLES = [
     {"days", "days_missed", "safe_margin", "safe_agent_hours"},
     {"setting", "value"},
 ]
-_OPTIONAL = "aht_s busy day intervals intervals_missed meets_target overtime_hours present required"
+_OPTIONAL = "aht_s busy day intervals intervals_missed meets_target overtime_hours present"
 _COLUMNS = set().union(*_TABLES, _OPTIONAL.split(), MEASURES, PARAMETERS)
 
 

@@ -15,10 +15,10 @@ from pyline import checks
 from pyline.checks import Ints
 from pyline.errors import InputError
 from pyline.lazy import pd
-from pyline.staffing import stamps
 from pyline.staffing.demand import Demand, check_rows
-from pyline.staffing.inputs import cells, names
-from pyline.staffing.inputs.inference import Columns, NoTableError, read_table
+from pyline.staffing.inputs import calendars, cells, names
+from pyline.staffing.inputs.columns import Columns, NoTableError
+from pyline.staffing.inputs.inference import read_table
 from pyline.staffing.inputs.layout import as_layout
 from pyline.staffing.inputs.sources import open_source
 from pyline.staffing.inputs.timeline import put_in_order, read_times
@@ -51,7 +51,7 @@ def read_plan(source: Any, **options: Any) -> pd.DataFrame:
     The options are those of `read_demand` for a file's layout. The roles include agents and scheduled.
     """
     schedule = read_schedule(source, **options)
-    starts = stamps.labels(schedule.clock, schedule.calendar)
+    starts = calendars.labels(schedule.clock, schedule.calendar)
     team = {"agents": schedule.agents, "scheduled": schedule.scheduled}
     return pd.DataFrame({"start": starts, **team, "minutes": schedule.lengths / MINUTE})
 
@@ -150,7 +150,7 @@ def _lay_schedule(demand: Demand, schedule: Schedule) -> tuple[Demand, Ints]:
             covered = applies & (row >= 0) & (clock < ends[rows][row])
             agents[covered] = schedule.agents[rows][row[covered]]
     if (agents < 0).any():
-        time = stamps.label_text(clock[agents.argmin()], demand.calendar)
+        time = calendars.label_text(clock[agents.argmin()], demand.calendar)
         raise InputError(
             f"the plan has no row for {time}, when calls arrive. Add it, or choose days with --days"
         )

@@ -36,7 +36,7 @@ def html_report(table: pd.DataFrame, more: dict[str, pd.DataFrame]) -> str:
             history = more["history"] if "safe_agent_hours" in more.get("history", ()) else None
             is_risky = history is not None and 10 * history["days_missed"].sum() > history["days"].sum()
             style = "verdict miss" if summary["intervals_missed"] or is_risky else "verdict"
-            parts.append(f'<p class="{style}">{" ".join(display.headline(summary, history))}</p>')
+            parts.append(f'<p class="{style}">{" ".join(display.headline(table, history))}</p>')
         parts += [f"<p>{remark}</p>" for remark in display.remarks(table)]
         parts.append(_facts(display.summary_text(summary), "figures"))
     parts += [

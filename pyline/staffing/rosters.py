@@ -12,7 +12,8 @@ from pyline.checks import Floats, Ints
 from pyline.errors import InputError, ToleranceError
 from pyline.lazy import optimize, pd, sparse
 from pyline.progress import Progress
-from pyline.staffing import stamps, units
+from pyline.staffing import units
+from pyline.staffing.inputs import calendars
 from pyline.staffing.plans import Schedule, read_schedule
 from pyline.staffing.shift_types import Shift, as_shifts
 from pyline.staffing.study import read_shrinkage, scheduled
@@ -55,7 +56,7 @@ def cover(plan: Any, shifts: Any, *, shrinkage: Any = None, time_limit: Any = "6
     start_of = np.concatenate([starts for starts, _ in options])
     duty = sparse.hstack([matrix for _, matrix in options], format="csr")
     for index in np.flatnonzero((required > 0) & (np.diff(duty.indptr) == 0))[:1]:
-        time = stamps.label_text(schedule.clock[index], schedule.calendar)
+        time = calendars.label_text(schedule.clock[index], schedule.calendar)
         raise InputError(f"no shift is on duty at {time}: check the shifts' lengths, breaks and start times")
     costs = np.array([kind.cost for kind in kinds])[kind_of]
     quotas, most = _daily_quotas(kinds, kind_of, schedule.clock[start_of] // DAY)
@@ -68,10 +69,12 @@ def cover(plan: Any, shifts: Any, *, shrinkage: Any = None, time_limit: Any = "6
     ends = begins + np.array([kind.working_spans()[-1][1] for kind in kinds])[kind_of[used]]
     chosen = {"shift": [kinds[kind].name for kind in kind_of[used]]}
     for name, times in {"start": begins, "end": ends}.items():
-        chosen[name] = stamps.labels(times % DAY if schedule.calendar == "time" else times, schedule.calendar)
+        chosen[name] = calendars.labels(
+            times % DAY if schedule.calendar == "time" else times, schedule.calendar
+        )
     present = (duty @ counts).astype(np.int64)
     coverage = {
-        "start": stamps.labels(schedule.clock, schedule.calendar),
+        "start": calendars.labels(schedule.clock, schedule.calendar),
         "agents": np.floor(np.round(present * (1 - lost), 9)).astype(np.int64),
         "scheduled": present,
         "required": required,
@@ -120,7 +123,7 @@ def _placements(schedule: Schedule, kind: Shift) -> tuple[Ints, Any]:
 def _unrolled(schedule: Schedule, longest: int) -> tuple[Ints, Ints]:
     """Return the intervals' starts and ends in elapsed time, twice over if the plan repeats."""
     gaps = np.diff(schedule.clock) - schedule.lengths[:-1]
-    changed = [gap == -HOUR or (gap == HOUR and stamps.clock_change(time - HOUR, schedule.calendar) > 0)
+    changed = [gap == -HOUR or (gap == HOUR and calendars.clock_change(time - HOUR, schedule.calendar) > 0)
                for gap, time in zip(gaps.tolist(), schedule.clock[1:].tolist(), strict=True)]  # fmt: skip
     gaps = np.where(changed, 0, gaps).astype(np.int64)
     starts = np.append(0, np.cumsum(schedule.lengths[:-1] + gaps))

@@ -12,7 +12,7 @@ import numpy as np
 from pyline.checks import Ints
 from pyline.errors import InputError
 from pyline.progress import Progress
-from pyline.staffing.chain import EMPTY, Chain
+from pyline.staffing.chain import EMPTY, Chain, distance
 from pyline.staffing.demand import Flags
 from pyline.staffing.drafts import Draft
 from pyline.staffing.formulas import first_guess, most_useful_agents, smallest
@@ -30,9 +30,8 @@ def find_plan(stretch: Stretch, study: Study, bar: Progress) -> Ints:
     dips_pay = stretch.integral(stretch.service_rates).min() < 1
     rules = dataclasses.replace(study, end_of_shift="preemptive") if dips_pay else study
     search = _Search(Chain(stretch, rules, first_guess(stretch, study)), bar)
-    for _ in range(_SHAPING_SWEEPS if search.waits_are_short else 0):
-        if not search.shape():
-            break
+    if search.waits_are_short:
+        search.shape()
     if rules != study:
         search = _Search(Chain(stretch, study, search.agents), bar)
     return search.finish()
@@ -51,6 +50,8 @@ class _Search(Draft):
     def __init__(self, chain: Chain, bar: Progress) -> None:
         super().__init__(chain)
         study, stretch, self.bar = chain.study, chain.stretch, bar
+        self._shortest = np.diff(stretch.edges).min()
+        self._dearest_call = study.overtime_rate / stretch.service_rates.min()  # what filling a dip can save
         # In a cycle, a change comes round again. A miss before then is final if the change can only
         # deepen it, or if the cycle is too long to remember anything.
         is_monotone = study.end_of_shift == "preemptive" and not (
@@ -78,18 +79,22 @@ class _Search(Draft):
             if is_repeat and self.coupling < 1e-12:  # a tie, within rounding
                 break
             if repaired or is_repeat:
-                self.coupling /= 1000
+                self.coupling /= 30
             seen.add(self.agents.tobytes())
 
-    def shape(self) -> bool:
+    def shape(self) -> None:
         """Give each interval in turn what it needs itself. Falls are slow, to keep the plan smooth."""
-        before = self.agents.copy()
-        self.states[0] = self.states[-1] if self.periodic else EMPTY
-        for interval in range(self.size):
-            present = int(self.agents[interval])
-            lowest = max(present - math.ceil(math.sqrt(present) / 2 + present / 25), self.floor)
-            self._staff_for(interval, lowest)
-        return not np.array_equal(before, self.agents)
+        changed = np.ones(self.size, dtype=bool)
+        for _ in range(_SHAPING_SWEEPS):
+            agents, states = self.agents.copy(), self.states.copy()
+            self.states[0] = self.states[-1] if self.periodic else EMPTY
+            for interval, present in enumerate(agents.tolist()):
+                is_stale = changed[interval] or changed[(interval + 1) % self.size]
+                if is_stale or distance(self.states[interval], states[interval]) > self.coupling:
+                    fall = math.ceil(math.sqrt(present) / 2 + present / 25)
+                    self._staff_for(interval, max(present - fall, self.floor))
+            if not (changed := agents != self.agents).any():
+                break
 
     def repair(self) -> bool:
         """Add agents until a whole pass from the true first state finds no miss. Return whether any were."""
@@ -137,7 +142,8 @@ class _Search(Draft):
                 interval, interval + min(self.size - (0 if self.periodic else interval), _WIDEST_DIP)
             )
             rises = np.flatnonzero(self.agents[ahead % self.size] > team)
-            if len(rises) and self.change(interval, [1] * rises[0]):
+            is_short = len(rises) and rises[0] * self._shortest < self._dearest_call
+            if is_short and self.change(interval, [1] * rises[0]):
                 return True
         ends = self.states[interval : interval + 2]
         has_work = max(state.values[max(team + 1 - state.first, 0) :].sum() for state in ends)
@@ -151,7 +157,8 @@ class _Search(Draft):
 
     def prune_settled(self) -> bool:
         """Take one agent that was kept for a miss that is gone when the cycle has settled again."""
-        return self.must_settle and any(self.change(k, [-1], settle=True) for k in range(self.size))
+        kept = sorted(self.kept_for_a_miss) if self.must_settle else []
+        return any(self.change(interval, [-1], settle=True) for interval in kept)
 
     def _staff_for(self, interval: int, lowest: int) -> bool:
         """Set the fewest agents from `lowest` up with which the interval meets its targets, if any do."""

@@ -13,12 +13,11 @@ from typing import Any
 from pyline import checks
 from pyline.errors import InputError
 from pyline.lazy import pd
-from pyline.staffing import stamps, units
-from pyline.staffing.inputs import cells, names
-from pyline.staffing.inputs.formats import decimal_mark
+from pyline.staffing import units
+from pyline.staffing.inputs import calendars, cells, names
 from pyline.staffing.inputs.layout import Layout, as_layout
 from pyline.staffing.inputs.sources import Source, open_source
-from pyline.staffing.inputs.table import TOTAL, Table, stack_sheets
+from pyline.staffing.inputs.table import Table, stack_sheets
 
 _FIELDS = {
     word: field
@@ -90,8 +89,8 @@ class Shift:
 
     def start_window(self) -> tuple[int, int]:
         """Return the earliest and the latest start, in nanoseconds from midnight."""
-        earliest = 0 if self.earliest is None else stamps.read_instant("earliest", self.earliest)[0]
-        latest = units.DAY if self.latest is None else stamps.read_instant("latest", self.latest)[0]
+        earliest = 0 if self.earliest is None else calendars.read_instant("earliest", self.earliest)[0]
+        latest = units.DAY if self.latest is None else calendars.read_instant("latest", self.latest)[0]
         if not (0 <= earliest <= units.DAY and 0 <= latest <= units.DAY):
             raise InputError(
                 f"earliest and latest of shift {self.name!r} must be times of day, such as 09:00"
@@ -116,10 +115,19 @@ def parse_shift(text: str) -> Shift:
         raise InputError(f"shift {text!r} needs a length, such as 8h")
     for field in fields.keys() & {"cost", "most"}:
         try:
-            fields[field] = float(fields[field])
+            fields[field] = float(_without_currency(fields[field]))
         except ValueError:
             raise InputError(f"the {field} of shift {text!r} must be a number") from None
     return Shift(**fields)
+
+
+def _without_currency(cell: Any) -> Any:
+    currency = r"[A-Z]{0,2}[$\u00a3\u00a5\u20a0-\u20bf]|[A-Z]{3}"
+    return (
+        re.sub(rf"^({currency})\s*(?=\d)|(?<=\d)\s*({currency})$", "", cell)
+        if isinstance(cell, str)
+        else cell
+    )
 
 
 def read_shifts(source: Any, **options: Any) -> list[Shift]:
@@ -128,12 +136,16 @@ def read_shifts(source: Any, **options: Any) -> list[Shift]:
     table = _shift_table(opened := open_source(source, layout), layout)
     columns = {field: name for name in reversed(table.cells.columns) if (field := _field_of(name))}
     table.skip(table.cells.iloc[:, 0].astype(str).str.startswith(("```", "---")).to_numpy(), "markup")
-    has_total = [any(TOTAL.match(str(cell)) for cell in row) for row in table.cells.to_numpy()]
+    has_total = [any(names.TOTAL.match(str(cell)) for cell in row) for row in table.cells.to_numpy()]
     table.skip((table.cells[columns["length"]] == "").to_numpy() & has_total, "a total")
+    if name := columns.get("cost"):
+        table.cells = table.cells.assign(**{name: table.cells[name].map(_without_currency)})
     numbers = (
         cell for field in ("cost", "length") if field in columns for cell in table.cells[columns[field]]
     )
-    decimal = table.layout.decimal or decimal_mark(numbers, opened)
+    decimal = (
+        table.layout.decimal or cells.decimal_mark(numbers) or ("." if opened.separator == "," else None)
+    )
     unit = names.unit(columns["length"]) or table.layout.time_unit
 
     def read(field: str, cell: Any) -> Any:

@@ -19,8 +19,9 @@ from pyline.checks import Floats, Ints
 from pyline.engines.output.replications import run_all
 from pyline.errors import InputError, UnstableError
 from pyline.lazy import pd, special
-from pyline.staffing import evaluation, stamps, units
+from pyline.staffing import evaluation, units
 from pyline.staffing.demand import Demand
+from pyline.staffing.inputs import calendars
 from pyline.staffing.plans import lay_over
 from pyline.staffing.study import Study, read_study
 from pyline.staffing.units import DAY
@@ -121,5 +122,5 @@ def _history(demand: Demand) -> tuple[Demand, list[str], Floats]:
         return _history(demand.take(np.flatnonzero(had_calls[day])))
     slot = np.unique(demand.clock % DAY, return_inverse=True)[1]
     expected = np.bincount(day, (np.bincount(slot, demand.calls) / np.bincount(slot))[slot])
-    names = [stamps.label_text(number * DAY, demand.calendar).split()[0] for number in days]
+    names = [calendars.label_text(number * DAY, demand.calendar).split()[0] for number in days]
     return demand.averaged(), names, np.bincount(day, demand.calls) / expected

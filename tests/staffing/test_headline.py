@@ -40,6 +40,30 @@ def test_the_result_is_that_of_each_real_day_and_the_margin_is_the_least_that_ho
     assert (by_day(days, safe, **settings) < 0.8).sum() <= 2 < (by_day(days, less, **settings) < 0.8).sum()
 
 
+def test_a_report_on_a_mean_day_says_so_even_without_its_history(tmp_path):
+    staffing.write(staffing.plan(WEEKS.averaged(), **CENTRE), tmp_path / "plan.html")
+    assert "for the mean of 20 days, but was not tried" in (tmp_path / "plan.html").read_text()
+
+
+@pytest.mark.parametrize("command", ["staff --compare", "sweep --vary method=erlang-c,exact"])
+def test_plans_side_by_side_are_tried_on_the_real_days(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    staffing.write(WEEKS.to_frame(), "calls.csv")
+    words = f"{command} calls.csv --average --aht 4m --target 80%/20s --out plans.csv".split()
+    assert main([*words, "--no-history"]) == main(words) == 0
+    days = staffing.read_demand("calls.csv")
+    for row in pd.read_csv("plans.csv").itertuples():
+        levels = by_day(days, staffing.plan(days.averaged(), method=row.method, **CENTRE), **CENTRE)
+        assert (row.days, row.days_missed) == (20, (levels < 0.8).sum())
+
+
+@pytest.mark.parametrize("header", ["start,arrivals,minutes", "start,agents,scheduled,minutes"])
+def test_a_table_typed_in_a_documented_layout_is_not_taken_for_a_result(header, tmp_path):
+    (tmp_path / "mine.csv").write_text(header)
+    with pytest.raises(InputError, match="did not write it"):
+        staffing.write(staffing.evaluate(WEEKS.averaged(), 9, **CENTRE), tmp_path / "mine.csv")
+
+
 def test_choosing_days_of_a_mean_week_chooses_their_history():
     assert staffing.over_history(WEEKS.averaged("weekday").on_days("mon"), 20, **CENTRE)["days"][0] == 4
     with pytest.raises(InputError, match="average of several days"):
@@ -48,8 +72,9 @@ def test_choosing_days_of_a_mean_week_chooses_their_history():
 
 def test_days_that_no_plan_can_serve_are_said_to_be_so():
     mean, settings = WEEKS.averaged(), {"aht": "4m", "lines": 5, "target": "blocking=1%"}
-    summary = staffing.overall(staffing.evaluate(mean, 5, **settings))
-    lines = display.headline(summary, staffing.over_history(mean, 5, **settings))
+    lines = display.headline(
+        staffing.evaluate(mean, 5, **settings), staffing.over_history(mean, 5, **settings)
+    )
     assert "misses on 20 of the 20 real days." in lines[1]
     assert lines[2].startswith("No plan")
 

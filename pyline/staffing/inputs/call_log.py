@@ -14,7 +14,7 @@ from pyline.staffing.inputs import cells
 from pyline.staffing.inputs.layout import option
 from pyline.staffing.inputs.table import Table
 from pyline.staffing.inputs.timeline import Timeline, read_times, time_until
-from pyline.staffing.units import DAY, SECOND
+from pyline.staffing.units import DAY, SECOND, UNIT_SECONDS
 
 
 def read_call_log(table: Table, length: int) -> Demand:
@@ -22,8 +22,13 @@ def read_call_log(table: Table, length: int) -> Demand:
     table.skip(_has_outcome(table, "skip"), "its outcome is not that of a call")
     with contextlib.suppress(InputError):  # waits that cannot be read are reported with the estimates
         for column in table.columns("wait")[:1]:
-            no_wait = table.durations(column, default_unit="s") == 0
-            table.skip(_has_outcome(table, "abandoned") & no_wait, "hung up before joining the queue")
+            abandoned, waits = _has_outcome(table, "abandoned"), table.durations(column, default_unit="s")
+            # A zero tells nothing if waits are rounded to minutes, or recorded only for answered calls.
+            is_rounded = (
+                UNIT_SECONDS.get(table.layout.unit.get(column.name), 1) > 1 and not (waits % 60 > 0).any()
+            )
+            if not is_rounded and (abandoned.sum() == 1 or (waits[abandoned] > 0).any()):
+                table.skip(abandoned & (waits == 0), "hung up before joining the queue")
     timeline = read_times(table)
     instants = timeline.clock - timeline.offsets
     order = np.argsort(instants)
@@ -65,22 +70,19 @@ def _has_outcome(table: Table, kind: str) -> Flags:
 def _estimates(table: Table, timeline: Timeline) -> CallLog:
     abandoned = _has_outcome(table, "abandoned")
 
-    def total(role: str) -> Floats:
-        return np.nansum([np.zeros(len(abandoned)), *map(table.durations, table.columns(role))], axis=0)
-
     def until(role: str) -> Floats:
         return time_until(table, role, timeline) / SECOND
 
     def waits() -> Floats:
         if table.columns("wait") or not table.columns("answer"):
-            return total("wait")
+            return table.total_duration("wait")
         answered = until("answer")
         return np.where(abandoned, until("end"), answered) if table.columns("end") else answered
 
     def handle_times() -> Floats:
         if table.columns("handle"):
-            return total("handle")
-        return until("end") - (until("answer") if table.columns("answer") else total("wait"))
+            return table.total_duration("handle")
+        return until("end") - (until("answer") if table.columns("answer") else table.total_duration("wait"))
 
     times = table.optional("handle" if table.columns("handle") else "end", handle_times)
     times = np.zeros(0) if times is None else times[(times > 0) & ~abandoned]

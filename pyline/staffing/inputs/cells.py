@@ -6,14 +6,15 @@ import datetime
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from pyline.errors import InputError
 from pyline.lazy import pd
-from pyline.staffing import stamps, units
+from pyline.staffing import units
+from pyline.staffing.inputs import calendars
 
 BLANKS = ("", "-", "n/a", "na")
 _WITH_POINT = re.compile(r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?")
@@ -22,7 +23,7 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 
 def place(column: pd.Series, position: Any) -> str:
     sheet, row, *heading = column.index[position]  # a cell of a wide table also has its heading
-    name = column.name or "".join(heading)
+    name = str(column.name).strip() or "".join(heading)
     return f"{sheet}, row {row}" + (f", column {name!r}" if name else "")
 
 
@@ -46,7 +47,7 @@ def convert(column: pd.Series, read: Callable[[Any], Any], dtype: Any = None) ->
 
 def text(cell: Any) -> str:
     if isinstance(cell, datetime.timedelta):
-        return stamps.time_text(round(cell.total_seconds() * 1000) * 10**6)
+        return calendars.time_text(round(cell.total_seconds() * 1000) * 10**6)
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell).removesuffix(" 00:00:00")
 
 
@@ -65,6 +66,11 @@ def as_numbers(cell: Any) -> dict[str, float]:
     plain = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}\b)", "", lower(cell))
     forms = {".": plain, ",": plain.translate(_SWAP_MARKS)}
     return {mark: float(form.replace(",", "")) for mark, form in forms.items() if _WITH_POINT.fullmatch(form)}
+
+
+def decimal_mark(numbers: Iterable[Any]) -> str | None:
+    """Return the mark of the first number that can be read in only one way."""
+    return next((mark for found in map(as_numbers, numbers) if len(found) == 1 for mark in found), None)
 
 
 def number(cell: Any, decimal: str | None, blanks: tuple[str, ...] = ()) -> float:

@@ -13,7 +13,7 @@ from pyline.lazy import pd
 from pyline.staffing import units
 from pyline.staffing.demand import Demand, Flags, check_rows
 from pyline.staffing.inputs import cells, names
-from pyline.staffing.inputs.formats import DAILY
+from pyline.staffing.inputs.columns import DAILY
 from pyline.staffing.inputs.table import Table
 from pyline.staffing.inputs.timeline import find_gaps, put_in_order, read_times, usual_step
 from pyline.staffing.units import DAY
@@ -36,6 +36,7 @@ def read_intervals(table: Table, default_length: int | None) -> Demand:
             f"{timeline.label(clock[row])} are missing. Add them, or give --missing zero or --missing closed"
         )
     calls = np.nansum(counts, axis=0)
+    _refuse_totals(table, calls, interval)
     closed = np.bincount(interval, ~np.isnan(counts).all(axis=0)) == 0
     demand = Demand(
         clock, lengths, np.bincount(interval, calls).astype(float), opens | holes, lengths > 0, closed,
@@ -49,9 +50,10 @@ def read_intervals(table: Table, default_length: int | None) -> Demand:
 
 def _counts(table: Table, lengths: Ints) -> list[Floats]:
     """Return each column of calls, with NaN where the service is closed."""
-    counts, columns = [], table.columns("calls")
-    for column in columns:
-        counts.append(table.numbers(column, ("closed",)))
+    counts: list[Floats] = []
+    columns = table.columns("calls")
+    for column in columns:  # reports leave a further column, such as abandoned calls, blank for none
+        counts.append(table.numbers(column, ("closed", *(cells.BLANKS if counts else ()))))
         if unit := table.layout.unit.get(column.name):
             counts[-1] *= lengths / units.nanoseconds("the unit of calls", re.sub(r"^(?=\D)", "1", unit))
     if len(columns) == 1 and names.has(name := str(columns[0].name), "answered answer handled acd"):
@@ -59,10 +61,24 @@ def _counts(table: Table, lengths: Ints) -> list[Floats]:
     return counts
 
 
+def _refuse_totals(table: Table, calls: Floats, interval: Ints) -> None:
+    """Stop at a queue whose name ends in "total", or that always has the calls of all the others."""
+    is_sum = np.isclose(2 * calls, np.bincount(interval, calls)[interval])
+    for column in (column for column in table.columns("queue") if column.name not in table.layout.where):
+        queues = pd.Series(calls).groupby(column.astype(str).to_numpy())
+        for queue, counts in queues if len(queues) > 1 else ():
+            is_suspect = (
+                names.has(queue, "total all overall summary") or min(len(queues), counts.nunique()) > 2
+            )
+            if re.search(r"(?i)\btotals?:?$", queue) or (is_suspect and is_sum[counts.index].all()):
+                problem = "has {}, which may be a total. List the queues to add up with --where queue=A,B"
+                cells.refuse(column, column.astype(str) == queue, problem)
+
+
 def _handle_times(table: Table, calls: Floats, interval: Ints) -> Floats | None:
     """Return the mean of each interval. Where there are no calls, the latest one carries on."""
     columns = table.columns("handle")
-    times = np.nansum([table.durations(column) for column in columns], axis=0)
+    times = table.total_duration("handle")
     cells.refuse(columns[0], (calls > 0) & (times == 0), "has calls but no handle time")
     texts = [cell for cell in columns[0].unique() if isinstance(cell, str) and ":" in cell]
     has_unit = table.layout.time_unit or columns[0].name in table.layout.unit

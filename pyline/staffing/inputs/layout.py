@@ -12,10 +12,11 @@ from typing import Any
 
 from pyline import checks
 from pyline.errors import InputError
-from pyline.staffing import stamps, units
+from pyline.staffing import units
+from pyline.staffing.inputs import times
 
-TIME_ROLES = ("date", "time", "end", "answer")
-ROLES = (*TIME_ROLES, "minutes", "calls", "handle", "wait", "outcome", "queue", "agents", "scheduled")
+NUMBER_ROLES = ("calls", "agents", "scheduled", "minutes", "handle", "wait")
+ROLES = ("date", "time", "end", "answer", *NUMBER_ROLES, "outcome", "queue")
 SEPARATORS = {",": ",", ";": ";", "|": "|", "tab": "\t", "space": " "}
 _CHOICES = {
     "separator": tuple(SEPARATORS),
@@ -41,7 +42,7 @@ class Layout:
         outcome: whether each outcome in a log means "answered", "abandoned" or "skip".
         unit: the unit of some columns, such as {"AHT": "s"}. Calls with a unit are a rate.
         time_unit: the unit of all other durations that are bare numbers. With "h", 4:30 is h:mm.
-        date_format: "day-first", "month-first", a format such as "%y%m%d", or "1900" or "1904" for serials.
+        date_format: "day-first", "month-first", "year-first", one such as "%y%j", or "1900" or "1904".
         time_format: for times that are numbers: "hours", "hhmm", "hhmmss", "h.mm" or "days".
         decimal: the decimal mark.
         encoding: that of a text file.
@@ -90,7 +91,7 @@ class Layout:
         if len(set(codes) & set("aAbBdfHIjmMpSyYz")) < len(codes):
             raise InputError(f"date_format must be like %d.%m.%Y, each code once, not {self.date_format!r}")
         if self.date_format and not codes:
-            options = ("day-first", "month-first", "1900", "1904")
+            options = (*times.DATE_ORDERS, "1900", "1904")
             parts["date_format"] = checks.choice("a date format without %", self.date_format, options)
         if self.timezone:
             try:
@@ -101,10 +102,10 @@ class Layout:
 
     def opening_hours(self) -> tuple[int, int]:
         """Return the time of opening and the time until closing, in nanoseconds."""
-        stamp = stamps.read_stamp(str(self.hours or "00:00-24:00"))
-        if stamp is None or stamp.day or not stamp.length:
+        span = times.split(str(self.hours or "00:00-24:00"))
+        if span is None or span.day or not span.length:
             raise InputError(f"hours must look like 07:00-24:00, not {self.hours!r}")
-        return stamp.time or 0, stamp.length
+        return span.time or 0, span.length
 
     def options(self) -> Iterator[str]:
         """Yield the command-line options that give this layout."""
@@ -121,7 +122,7 @@ def as_layout(layout: Any = None, column: Any = None, dates: Any = None, **parts
     """Join the options of a reader into one layout."""
     if not isinstance(layout, Layout):
         layout = Layout(None if layout == "auto" else layout)
-    short = {"date_format": dates and checks.choice("dates", dates, ("day-first", "month-first"))}
+    short = {"date_format": dates and checks.choice("dates", dates, times.DATE_ORDERS)}
     given = {name: part for name, part in (short | parts).items() if part is not None}
     columns = layout.map | Layout(map=given.get("map")).map | ({"calls": column} if column else {})
     return dataclasses.replace(layout, **given | {"map": columns})

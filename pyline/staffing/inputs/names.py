@@ -1,4 +1,4 @@
-"""What the name of a column says: its role, and its unit."""
+"""The vocabulary of exports: the roles and units in column names, totals, and outcomes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from pyline.staffing.units import UNIT_SECONDS
 
@@ -21,6 +20,7 @@ _PHRASES = {
     r"\b(time|check) out$": "exit",
     r"\batt$": "avg talk",
     r"^min\b(?= )": "minimum",
+    r"^calls in queue|\bper agent|\bthousands": "ratio",
 }
 _ANY_ROLE = {*UNIT_SECONDS, "call", "of", "the", "in", "at", "per", "no", "n", "num", "number", "interval"}
 _WHEN = "date time datetime timestamp stamp period local utc"
@@ -60,20 +60,24 @@ _ROLES = {
     "agents": (("agents",), ""),
 }
 # Words of columns that hold neither the calls offered, nor their mean handle time, nor their start.
-_OTHER = (
+OTHER = (
     "id percent pct max maximum longest minimum shortest cumulative cum running ytd load erlangs rate "
     "ratio sl sla level asa speed occupancy outbound outgoing out transfer transferred transfers agents "
     "staff scheduled ring ringing alert ivr code end ending exit answer answered handled abandon abandoned "
     "abandons aban lost missed talk hold wrap wait waiting duration length target goal"
 )
 # Words that say what a column is. It cannot have a role to which one of them is foreign.
-TELLING = f"{_OTHER} time minutes aht handle handling date weekday start offered count reason name type"
+TELLING = f"{OTHER} time minutes aht handle handling date weekday start offered count reason name type"
+TOTAL = re.compile(
+    r"(?i)((grand|sub|daily|day)[ -]?)?(totals?|sum|summe|gesamt|average|avg|mean)\b:?|.* totals?:?$"
+)
+_OUTCOMES = {
+    "abandoned": r"((caller|customer|short|long|queue) )*(abandon(ed)?|aban|abn|hang ?(up)?|hung( up)?|missed"
+    r"|lost|unanswered|(no|not) answer(ed)?)( call| (in|while) \w+| by (caller|customer))?",
+    "answered": r"(answer(ed)?|handled|connected|completed?|served|resolved|transferred)( by \w+)?|agent|ok",
+    "skip": r"phantom",
+}
 _BY_WHOLE_NAME = ("time", "date", "end", "answer", "queue", "agents")
-
-
-class Fit(NamedTuple):
-    has_unknown_words: bool
-    tier: int
 
 
 def _plain(name: str) -> str:
@@ -91,13 +95,13 @@ def words(name: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def fit(name: str, role: str) -> Fit | None:
-    """Return how well a name fits a role, or None if it lacks a key word or has one that rules it out."""
+def fit(name: str, role: str) -> tuple[bool, int] | None:
+    """Return whether a name has words unknown to a role, and its key word's tier; None if it cannot fit."""
     tiers, others = _ROLES[role]
     unknown = words(name) - {*_ANY_ROLE, *others.split(), *" ".join(tiers).split()}
     if unknown and (role in _BY_WHOLE_NAME or not unknown.isdisjoint(TELLING.split())):
         return None
-    return next((Fit(bool(unknown), index) for index, tier in enumerate(tiers) if has(name, tier)), None)
+    return next(((bool(unknown), index) for index, tier in enumerate(tiers) if has(name, tier)), None)
 
 
 def best(among: Iterable[str], role: str) -> list[str]:
@@ -109,16 +113,17 @@ def best(among: Iterable[str], role: str) -> list[str]:
 
 
 def is_whole(name: str, role: str) -> bool:
-    found = fit(name, role)
-    return found is not None and not found.has_unknown_words
+    return (found := fit(name, role)) is not None and not found[0]
+
+
+def outcome(text: str) -> str | None:
+    """Return what a cell of a log says about how the call ended."""
+    text = re.sub(r"[\W_]+", " ", text).strip()
+    return next((kind for kind, pattern in _OUTCOMES.items() if re.fullmatch(pattern, text)), None)
 
 
 def has(name: str, wanted: str) -> bool:
     return not words(name).isdisjoint(wanted.split())
-
-
-def is_other(name: str) -> bool:
-    return has(name, _OTHER)
 
 
 def without_remark(name: str) -> str:
@@ -139,5 +144,6 @@ def unit(name: str) -> str | None:
 
 def rate_unit(name: str) -> str | None:
     """Return the "hour" of "Calls per hour", or the "30 min" of "Calls/30 min"."""
-    found = re.search(r"(?:\bper|/) ?(\d* ?(?:h|hr|hours?|mins?|minutes?))\b", _plain(name))
+    text = re.sub("quarter[ -]hour", "15 min", re.sub("half[ -]hour", "30 min", _plain(name)))
+    found = re.search(r"(?:\bper|/) ?(\d* ?(?:h|hr|hours?|mins?|minutes?|s|sec|second))\b", text)
     return found[1] if found else None

@@ -12,7 +12,8 @@ from pyline.staffing import units
 from pyline.staffing.demand import Demand
 from pyline.staffing.inputs import cells
 from pyline.staffing.inputs.call_log import read_call_log
-from pyline.staffing.inputs.inference import find_demand, read_table
+from pyline.staffing.inputs.columns import find_demand
+from pyline.staffing.inputs.inference import read_table
 from pyline.staffing.inputs.intervals import read_intervals
 from pyline.staffing.inputs.layout import Layout, as_layout
 from pyline.staffing.inputs.sources import open_source
@@ -58,7 +59,7 @@ def read_demand(
         days: the days to keep, such as "mon", "mon-fri" or "2024-01-01..2024-01-31".
         average: "day" (or True) for one mean day, "weekday" for one for each weekday.
         options: any parts of a `Layout`. Also `layout`, a whole one or just its shape; `column`, the column
-            of calls; and `dates`, which is "day-first" or "month-first".
+            of calls; and `dates`, which is "day-first", "month-first" or "year-first".
     """
     demand = inspect(source, interval=interval, **options).demand
     if days is not None:

@@ -23,8 +23,8 @@ import numpy as np
 from pyline import checks
 from pyline.errors import InputError, LimitError, LineError
 from pyline.lazy import LazyModule, pd
+from pyline.staffing.inputs import cells, times
 from pyline.staffing.inputs.layout import SEPARATORS, Layout
-from pyline.staffing.stamps import read_stamp
 
 chardet, openpyxl = LazyModule("chardet"), LazyModule("openpyxl")
 
@@ -61,6 +61,14 @@ class Source:
         else:
             self.unread[sheet] = "empty"
 
+    def below(self, sheet: str, header: int) -> pd.DataFrame:
+        """Return the rows below the header, under names that are distinct."""
+        grid, columns = self.sheets[sheet], []
+        for position, title in enumerate(grid.reindex([header], fill_value="").iloc[0], 1):
+            name = " ".join(cells.text(title).split()) or f"column {position}"
+            columns.append(f"{name} ({position})" if name in columns else name)
+        return grid.loc[header + 1 :].set_axis(columns, axis=1)
+
     def label(self, sheet: str) -> str:
         return f"{self.name}, sheet {sheet!r}" if len(self.sheets) > 1 else self.name
 
@@ -68,8 +76,9 @@ class Source:
 def open_source(origin: Any, layout: Layout) -> Source:
     if isinstance(origin, (pd.DataFrame, pd.Series)):
         source = Source("the table")
-        is_numbered = origin.index.name is None and origin.index.dtype.kind == "i"
-        frame = pd.DataFrame(origin).reset_index(drop=is_numbered, allow_duplicates=True)
+        frame = pd.DataFrame(origin).rename(columns={0: ""} if np.size(origin) == len(origin) else {})
+        is_numbered = frame.index.name is None and frame.index.dtype.kind == "i"
+        frame = frame.reset_index(drop=is_numbered, allow_duplicates=True)
         lines = itertools.chain([frame.columns], frame.itertuples(index=False, name=None))
         source.add("", (map(_cell, line) for line in lines))
     elif isinstance(origin, (str, os.PathLike)):
@@ -124,7 +133,7 @@ def _lines(path: Path, text: str, separator: str, check_quotes: bool = False) ->
         for line in reader:
             if check_quotes and reader.line_num > last + 1:  # a note of several lines, or rows run together
                 later = (part for cell in line for part in cell.splitlines()[1:] if separator in part)
-                if any(read_stamp(c) or c.isdigit() for part in later for c in part.split(separator)):
+                if any(times.split(c) or c.isdigit() for part in later for c in part.split(separator)):
                     raise csv.Error("a cell takes in the rows below it")
             last = reader.line_num
             yield [*map(str.strip, line)]

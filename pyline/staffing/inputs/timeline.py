@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,20 +12,19 @@ import numpy as np
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError
 from pyline.lazy import pd
-from pyline.staffing import stamps
 from pyline.staffing.demand import Flags
-from pyline.staffing.inputs import cells
-from pyline.staffing.inputs.formats import SERIAL_DATE
+from pyline.staffing.inputs import calendars, cells, times
 from pyline.staffing.inputs.layout import Layout, option
 from pyline.staffing.inputs.table import Table
 from pyline.staffing.units import DAY, HOUR, MINUTE, SECOND, WEEK
 
+_DAY_ZERO = {"1900": datetime.datetime(1899, 12, 30), "1904": datetime.datetime(1904, 1, 1)}
 _SECONDS = {
-    "days": lambda value: value * 86400,
     "hours": lambda value: value * 3600,
     "h.mm": lambda value: value // 1 * 3600 + round(value % 1 * 100) * 60,
     "hhmm": lambda value: value // 100 * 3600 + value % 100 * 60,
     "hhmmss": lambda value: value // 10000 * 3600 + value // 100 % 100 * 60 + value % 100,
+    "days": lambda value: value * 86400,
 }
 
 
@@ -46,44 +46,73 @@ class Timeline:
         return cells.place(self.column.rename(""), index)
 
     def label(self, clock: int) -> str:
-        return stamps.label_text(clock, self.calendar)
+        return calendars.label_text(clock, self.calendar)
 
 
-def _stamp(cell: Any, layout: Layout, is_date: bool) -> stamps.Stamp:
-    form, value = layout.date_format or "", cell
-    may_be_serial = form in ("1900", "1904") and (is_date or layout.time_format == "days")
-    if may_be_serial and SERIAL_DATE.fullmatch(cells.text(cell)):
-        zero = datetime.datetime(1899, 12, 30) if form == "1900" else datetime.datetime(1904, 1, 1)
+def _split(cell: Any, layout: Layout, is_date: bool) -> times.Timestamp:
+    zero, value = _DAY_ZERO.get(layout.date_format or ""), cell
+    if (
+        zero
+        and (is_date or layout.time_format == "days")
+        and re.fullmatch(times.SERIAL_DATE, cells.text(cell))
+    ):
         value = zero + datetime.timedelta(seconds=round(float(cells.text(cell).replace(",", ".")) * 86400))
     elif not is_date and layout.time_format and cells.as_numbers(cell):
         seconds = _SECONDS[layout.time_format](min(cells.as_numbers(cell).values()))
         value = datetime.timedelta(seconds=round(seconds)) if 0 <= seconds < 2 * 86400 else ""
-    if (stamp := stamps.read_stamp(value, form)) and (stamp.day or not is_date):
-        return stamp
+    if (found := times.split(value, layout.date_format)) and (found.day or not is_date):
+        return found
     if is_date:
         raise InputError(f" must be a date such as 2024-01-31, not {cells.shown(cell)}. Give --date-format")
     hint = f". Give --time-format {' or '.join(_SECONDS)} (for serial numbers)" * bool(cells.as_numbers(cell))
     raise InputError(f" must be a time such as 09:00 or 2024-01-31 09:00, not {cells.shown(cell)}{hint}")
 
 
-def _read_clock(columns: list[pd.Series], layout: Layout) -> Timeline:
-    """Read a column of times. Their days are in the column before it, if there is one."""
-    column = dated = columns[-1]
-    days, times, lengths, offsets = cells.convert(column, lambda cell: _stamp(cell, layout, False), object).T
-    if len(columns) > 1:
-        days = cells.convert(dated := columns[0], lambda cell: _stamp(cell, layout, True).day, object)
-    texts = pd.Series(days, dated.index, object, dated.name)
-    numbers, calendars = cells.convert(texts, lambda d: stamps.read_day("", d, layout.date_format), object).T
-    calendar = calendars[(calendars != "time").argmax()]
-    cells.refuse(dated, calendars != calendar, f"needs a {calendar} as the others have, not {{}}")
+def _read_days(table: Table, column: pd.Series, days: Any) -> tuple[Ints, str]:
+    """Return the numbers and the calendar of a column's days, and settle the date format that fits all."""
+    codes, distinct = pd.factorize(days)
+    kinds = np.array([*map(times.calendar_of, distinct)])
+    calendar = str(kinds[(kinds != "time").argmax()])
+    cells.refuse(column, (kinds != calendar)[codes], f"needs a {calendar} as the others have, not {{}}")
+    readings = times.day_numbers(distinct.tolist(), table.layout.date_format)
+    form, numbers = next(iter(readings.items()))
+    column = pd.Series(days, column.index, object, column.name)
+    problem = f"must be a date that is {form}, not {{}}. Correct it, or give --date-format"
+    cells.refuse(column, np.isnan(numbers)[codes], problem)
+    problem = "has the ambiguous date {}. Say which it is with " + " or ".join(
+        f"--dates {f}" for f in readings
+    )
+    cells.refuse(column, np.ptp([*readings.values()], axis=0)[codes] > 0, problem)
+    is_iso = np.array([day[4:5] == "-" and day[:4].isdigit() for day in distinct])
+    converted = pd.to_datetime(numbers[is_iso], unit="D")
+    if (
+        form in times.DATE_ORDERS
+        and not is_iso.all()
+        and converted.month.nunique() > 1
+        and converted.day.max() <= 12
+    ):
+        problem = (
+            "has {} among dates in another form. A spreadsheet may have swapped day and month: correct them"
+        )
+        cells.refuse(column, is_iso[codes], problem)
+    table.settle(date_format=form)
+    return numbers.astype(np.int64)[codes], calendar
 
-    is_bare, has_offset = pd.isna(times), pd.notna(offsets)
-    times, offsets = (np.where(pd.isna(part), 0, part).astype(np.int64) for part in (times, offsets))
-    used = np.unique(times[times > 0]) if is_bare.any() else times[:0]
+
+def _read_clock(table: Table, columns: list[pd.Series]) -> Timeline:
+    """Read a column of times. Their days are in the column before it, if there is one."""
+    layout, column = table.layout, columns[-1]
+    days, clock, lengths, offsets = cells.convert(column, lambda cell: _split(cell, layout, False), object).T
+    if len(columns) > 1:
+        days = cells.convert(columns[0], lambda cell: _split(cell, layout, True).day, object)
+    numbers, calendar = _read_days(table, columns[0], days)
+    is_bare, has_offset = pd.isna(clock), pd.notna(offsets)
+    clock, offsets = (np.where(pd.isna(part), 0, part).astype(np.int64) for part in (clock, offsets))
+    used = np.unique(clock[clock > 0]) if is_bare.any() else clock[:0]
     if len(used) > 1 and min(used[0], DAY - used[-1]) > np.diff(used).max():  # too far to be midnight
         cells.refuse(column, is_bare, "has a date but no time. Remove the row if it is a day's total")
-    cells.refuse(column, (times >= 2 * DAY) & (calendar != "time"), "is not a time of day")
-    clock = numbers.astype(np.int64) * DAY + times
+    cells.refuse(column, (clock >= 2 * DAY) & (calendar != "time"), "is not a time of day")
+    clock += numbers * DAY
     minutes = (clock + MINUTE // 2) // MINUTE * MINUTE  # times that were filled down or rounded drift
     most_drift = 5 * SECOND if layout.time_format == "days" else SECOND // 2
     if np.ptp(minutes) and np.abs(clock - minutes).max() < most_drift:
@@ -101,7 +130,7 @@ def time_until(table: Table, role: str, start: Timeline) -> Floats:
     rows = np.flatnonzero(~columns[-1].isin(cells.BLANKS))
     spans = np.full(len(start.clock), np.nan)
     if len(rows):
-        end = _read_clock([column.iloc[rows] for column in columns], table.layout)
+        end = _read_clock(table, [column.iloc[rows] for column in columns])
         elapsed = (end.clock - end.offsets) - (start.clock - start.offsets)[rows]
         is_dated = end.calendar == start.calendar == "date"
         spans[rows] = elapsed if is_dated else (end.clock - start.clock[rows]) % DAY
@@ -112,19 +141,19 @@ def time_until(table: Table, role: str, start: Timeline) -> Floats:
 def read_times(table: Table) -> Timeline:
     """Return the start of each row and the length that it states. Rows outside the hours are skipped."""
     layout, starts = table.layout, table.columns("time")
-    timeline = _read_clock(table.columns("date") + (starts or table.columns("end")), layout)
+    timeline = _read_clock(table, table.columns("date") + (starts or table.columns("end")))
     order = np.argsort(timeline.clock // DAY, kind="stable")
-    days, times = np.divmod(timeline.clock[order], DAY)
-    before = np.where(np.diff(days, prepend=-1) == 0, np.roll(times, 1), 0) * (order != order[0])
+    days, hours = np.divmod(timeline.clock[order], DAY)
+    before = np.where(np.diff(days, prepend=-1) == 0, np.roll(hours, 1), 0) * (order != order[0])
     has_am_or_pm = "m" in cells.lower(timeline.column.iloc[0])[-2:]
-    if times.min() >= HOUR and times.max() < 13 * HOUR and not has_am_or_pm:
+    if hours.min() >= HOUR and hours.max() < 13 * HOUR and not has_am_or_pm:
         problem = "has {} after the late morning. If it is the afternoon, add PM or use the 24-hour clock"
-        cells.refuse(timeline.column.iloc[order], (before >= 10 * HOUR) & (times < 4 * HOUR), problem)
+        cells.refuse(timeline.column.iloc[order], (before >= 10 * HOUR) & (hours < 4 * HOUR), problem)
     if layout.shape != "calls" and starts:
         timeline.lengths = _stated_lengths(table, timeline)
     elif layout.shape != "calls":  # the times are ends
         if table.columns("date") or not days.any():  # 00:00 ends the last interval of its day
-            timeline.clock[order[(times == 0) & (before > 0)]] += DAY
+            timeline.clock[order[(hours == 0) & (before > 0)]] += DAY
         stated = _stated_lengths(table, timeline)
         timeline.lengths = np.where(stated > 0, stated, usual_step(np.unique(timeline.clock)))
         cells.refuse(timeline.column, timeline.lengths == 0, "ends the only interval: give its start")
@@ -157,11 +186,6 @@ def usual_step(clock: Ints) -> int:
     return steps[0] if divides_all else steps[counts.argmax()]
 
 
-def _clock_change(table: Table, timeline: Timeline, clock: int) -> int:
-    zones = [table.layout.timezone] if table.layout.timezone else stamps.ZONES
-    return stamps.clock_change(clock, timeline.calendar, zones)
-
-
 def put_in_order(table: Table, timeline: Timeline) -> tuple[Timeline, Ints, Ints]:
     """Return the intervals in order, their starts on a clock never put back, and the interval of each row."""
     queues = [pd.factorize(cells.convert(column, cells.lower))[0] for column in table.columns("queue")]
@@ -169,7 +193,10 @@ def put_in_order(table: Table, timeline: Timeline) -> tuple[Timeline, Ints, Ints
     clock = timeline.clock[order]
     repeats = np.append(False, ~np.diff([clock, *(queue[order] for queue in queues)]).any(axis=0))
     for index in np.flatnonzero(repeats):
-        if repeats[index - 1] or _clock_change(table, timeline, clock[index]) >= 0:
+        if (
+            repeats[index - 1]
+            or calendars.clock_change(clock[index], timeline.calendar, table.layout.timezone) >= 0
+        ):
             pair = order[index - 1 : index + 1]
             raise InputError(
                 f"{timeline.where(pair[1])} repeats the interval at {timeline.label(clock[index])}, "
@@ -189,7 +216,7 @@ def _repeat_hint(table: Table, rows: Ints) -> str:
     if pair.index[0][0] != pair.index[1][0]:
         return ". Choose sheets with --sheet"
     for name, (one, other) in pair.items():
-        if one != other and isinstance(one, str) and one[:1].isalpha() and not stamps.read_stamp(one):
+        if one != other and isinstance(one, str) and one[:1].isalpha() and not times.split(one):
             keep, add = option("where", f"{name}={one}"), option("map", f"queue={name}")
             return f". Keep one with {keep}, or add them up with {add}"
     return ""
@@ -207,7 +234,7 @@ def find_gaps(table: Table, timeline: Timeline, steady: Ints) -> tuple[Flags, Fl
     closed = (gaps > 0) & _is_closure(table.layout, timeline, ends, gaps)
     if table.layout.timezone or table.layout.missing in (None, "error"):
         for index in np.flatnonzero((gaps == HOUR) & ~closed & (ends % HOUR == 0)):
-            if _clock_change(table, timeline, ends[index]) > 0:
+            if calendars.clock_change(ends[index], timeline.calendar, table.layout.timezone) > 0:
                 hour = timeline.label(ends[index])
                 table.notes.append(f"the hour from {hour} is absent: read as a clock change")
                 gaps[index] = 0

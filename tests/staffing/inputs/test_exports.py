@@ -39,6 +39,13 @@ STARTS = ["2024-01-15 09:00:00", "2024-01-15 09:30:00", "2024-01-15 10:00:00"]
         "Time,Voice answered,Voice offered|{},4,5|{},5,6|{},5,7",
         "Date,Time,Calls|15 Jan 2024,9:00 to 9:30,5|15 Jan 2024,9:30 to 10:00,6|15 Jan 2024,10:00 to 10:30,7",
         "Time,Received by,Calls|{},Sales,5|{},Sales,6|{},Sales,7",
+        "Year,Month,Day,Hour,Minute,Calls|2024,1,15,9,0,5|,,,9,30,6|,,,10,0,7",
+        "Day,Month,Year,Time,Calls|15,January,2024,09:00,5|15,Jan,2024,09:30,6|15,Jan,2024,10:00,7",
+        "Time,Calls|01.15.2024 09:00,5|01.15.2024 09:30,6|01.15.2024 10:00,7",
+        "Time,Answered,Abandoned|{},5,-|{},6,|{},5,2",
+        "Time,Calls per quarter hour|{},2.5|{},3|{},3.5",
+        "Time,Calls in queue,Calls per agent,Contacts|{},1,1,5|{},1,2,6|{},0,2,7",
+        "Time,Queue,Calls|{0},A,2|{0},All Products,3|{1},A,6|{2},All Products,7",
     ],
 )
 def test_the_calls_offered_and_their_times_are_found(read, text):
@@ -72,6 +79,12 @@ def test_the_calls_offered_and_their_times_are_found(read, text):
         ("Arrival,Start,Talk time|09:01:02,09:01:09,4:00|09:07:02,09:07:30,3:00", "--map time=Arrival"),
         ("Time,Outcome|09:01:02,Answered|09:07:02,Voicemail", "row 3.* --outcome voicemail=answered"),
         ("Time,Calls|0,5|0.25,6|0.5,7", "row 2.* --time-format"),
+        ("Date,1,2,3|2024-01-15,5,6,7", "--time-format hours"),
+        ("Hour,Calls|" + "|".join(f"{hour},5" for hour in range(1, 25)), "--map end=Hour"),
+        ("Time,Calls|24/01/15 09:00,5|24/01/16 09:00,6", "--dates day-first or --dates year-first"),
+        ("Time,Queue,Calls|{0},A,1|{0},B,2|{0},Overall,3|{1},A,4|{1},Overall,4", "'Overall', which may be"),
+        ("Time,Queue,Calls|{0},A,1|{0},Care Total,2|{1},A,1", "'Care Total', which may be a total"),
+        ("Time,Type|09:01:02,Inbound|09:07:02,Outbound", "--where Type=inbound"),
     ],
 )
 def test_what_could_be_misread_is_refused_by_name(read, text, message):
@@ -194,11 +207,47 @@ def test_the_last_interval_may_end_at_midnight(read, midnight, date):
         ("Was Abandoned", "No", "Yes"),
         ("Abandoned", "N", "Y"),
         ("Answered", "true", "false"),
+        ("Call state", "Answered", "Abandoned"),
+        ("Status,Disposition", "Completed,Answered", "Completed,Abandoned"),
     ],
 )
 def test_outcomes_tell_who_hung_up(read, header, answered, abandoned):
     log = read(f"Time,Wait (s),Talk (s),{header}|09:01:10,20,200,{answered}|09:02:20,40,5,{abandoned}").log
     assert (log.handle_times.tolist(), log.patience) == ([200], 60)
+
+
+@pytest.mark.parametrize(("unit", "wait"), [("s", 0), ("min", 2)])
+def test_callers_are_kept_where_a_wait_of_zero_tells_nothing(read, unit, wait):
+    log = f"Time,Wait ({unit}),Outcome|09:01:10,1,Answered|09:02:10,0,Missed|09:04:20,{wait},Missed"
+    assert read(log).calls.tolist() == [3]
+
+
+def test_wrap_up_without_talk_is_no_handle_time(read):
+    assert read("Time,Talk (s),Wrap (s)|09:01:10,200,20|09:02:10,0,5").log.handle_times.tolist() == [220]
+    assert read("Time,Calls,Avg talk,Avg wrap|09:00,5,,0:20|09:30,6,3:00,0:20").handle_times is None
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Date,1,2|2024-01-15,5,6", {"time_format": "hours"}),
+        ("Year,Month,Day,01,02,Total|2024,1,15,5,6,11", {}),
+        ("Date,Hour,Calls|24/01/15,2,5|24/01/15,3,6", {"map": "end=Hour", "dates": "year-first"}),
+    ],
+)
+def test_bare_hours(read, text, options):
+    table = read(text, **options).to_frame().astype({"start": str})
+    assert table.to_numpy().tolist() == [["2024-01-15 01:00:00", 5, 60], ["2024-01-15 02:00:00", 6, 60]]
+
+
+def test_a_series_needs_no_names_and_a_pivot_table_has_bare_hours():
+    calls = pd.Series([5, 6, 7], pd.date_range("2024-01-15 09:00", periods=3, freq="h"))
+    for source in (
+        calls,
+        calls.groupby([calls.index.date, calls.index.hour]).sum().unstack().rename_axis("date"),
+    ):
+        demand = staffing.read_demand(source)
+        assert (demand.calls.tolist(), demand.starts()[0]) == ([5, 6, 7], calls.index[0])
 
 
 def test_a_column_that_is_empty_for_hours_is_still_read():

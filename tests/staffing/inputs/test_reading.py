@@ -53,7 +53,7 @@ def test_every_form_gives_the_clean_result(saved, text):
             "row 4: the intervals from 10:00 to 10:30 are missing",
         ),
         ("Time,Calls|09:00-10:00,5|09:30-10:30,2", "row 3 starts at 09:30, before"),
-        ("Time,Calls|03/04/2024 09:00,5|03/04/2024 09:30,2", "row 2.*: the date 03/04/2024 is ambiguous"),
+        ("Time,Calls|03/04/2024 09:00,5|03/04/2024 09:30,2", "row 2.* ambiguous date '03/04/2024'.* --dates"),
         ("Time,Calls|13/04/2024 09:00,5|04/13/2024 09:30,2", "row 3.* day-first, not '04/13/2024'"),
         ("Time;Calls|09:00;1.523|09:30;987", "--decimal"),
         ("Time,Calls|09:00,1,523|09:30,987", "row 2 has more cells"),
@@ -268,6 +268,11 @@ def test_the_first_stored_format_still_opens(saved, workbook):
         assert plan.to_dict("records") == [
             {"start": "Mon 09:00", "agents": 7, "scheduled": 10, "minutes": 15}
         ]
+
+
+@pytest.mark.parametrize("cost", ["$1,200.50", "US$ 1200.5", "1.200,50 \u20ac", "CHF 1'200.50"])
+def test_a_cost_may_name_its_currency(saved, cost):
+    assert staffing.read_shifts(saved(f"length;cost|8h;{cost}"))[0].cost == 1200.5
 
 
 def test_a_file_of_shifts(saved):

@@ -25,6 +25,23 @@ def test_hours_under_a_header_of_minutes_and_seconds_are_not_used(workbook):
         staffing.plan(staffing.read_demand(workbook(rows)), target="80%/20s")
 
 
+def test_a_number_typed_as_text_is_judged_by_the_others(workbook):
+    def read(*calls):
+        return staffing.read_demand(workbook([["Time", "Calls"], *zip(HOURS, calls, strict=False)]))
+
+    assert read("1,523", 987, 2).calls.tolist() == [1523, 987, 2]
+    for calls in (("152,333", 140), ("1,523", "1,611"), ("1.523", 987)):
+        with pytest.raises(InputError, match="--decimal"):
+            read(*calls)
+
+
+def test_dates_of_which_a_spreadsheet_converted_only_some_are_refused(workbook):
+    days = [datetime.date(2024, 11, 1), datetime.date(2024, 12, 1), "13/01/2024"]  # 11 to 13 January
+    rows = [["Date", "Time", "Calls"], *([day, time, 5] for day in days for time in HOURS)]
+    with pytest.raises(InputError, match="swapped day and month"):
+        staffing.read_demand(workbook(rows))
+
+
 def test_times_filled_down_do_not_drift(workbook):
     rows = [["Time", "Calls"], *([45306.375 + 0.0208333 * row, 5] for row in range(20))]
     assert (
