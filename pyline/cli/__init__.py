@@ -1,6 +1,6 @@
 """The `pyline` command: argument parsing and printing, no mathematics.
 
-Each command is a module here with `add_arguments(parser)` and `run(arguments) -> int | None`.
+Each command is a module below with `add_arguments(parser)` and `run(arguments) -> int | None`.
 Only the chosen one is imported, which keeps `pyline --help` instant.
 """
 
@@ -15,15 +15,15 @@ from pyline import __version__
 from pyline.errors import LineError
 
 COMMANDS = {
-    "inspect": "show how a file of calls would be read, and what is skipped",
-    "staff": "plan the agents needed in each interval of a demand file",
-    "evaluate": "find the service that a given plan achieves",
-    "shifts": "cover a plan with shifts at least cost",
-    "sweep": "repeat a staffing study over the values of a parameter",
-    "run": "run an unchanged LINE script",
-    "solve": "solve a model saved as JSON",
-    "compare": "show pyline beside LINE's Java jar, value by value",
-    "reference": "run models whose exact answers are known",
+    "staffing.inspect": "show how a file of calls would be read, and what is skipped",
+    "staffing.staff": "plan the agents needed in each interval of a demand file",
+    "staffing.evaluate": "find the service that a given plan achieves",
+    "staffing.shifts": "cover a plan with shifts at least cost",
+    "staffing.sweep": "repeat a staffing study over the values of a parameter",
+    "models.run": "run an unchanged LINE script",
+    "models.solve": "solve a model saved as JSON",
+    "models.compare": "show pyline beside LINE's Java jar, value by value",
+    "models.reference": "run models whose exact answers are known",
 }
 
 
@@ -32,10 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="pyline", description="Queueing models and staffing plans.")
     parser.add_argument("--version", action="version", version=f"pyline {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
+    for path, summary in COMMANDS.items():
+        name = path.partition(".")[2]
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if words[:1] == [name]:
-            module = importlib.import_module(f"pyline.cli.{name}")
+            module = importlib.import_module(f"pyline.cli.{path}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     reads, to_stderr = logging.getLogger("pyline.staffing"), logging.StreamHandler()

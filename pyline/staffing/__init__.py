@@ -20,18 +20,18 @@ Every function that takes `**settings` accepts these:
 
 from pyline.staffing.demand import Demand
 from pyline.staffing.evaluation import evaluate, overall, trajectory
-from pyline.staffing.history import over_history
 from pyline.staffing.inputs.layout import Layout
 from pyline.staffing.inputs.reading import Reading, inspect, read_demand
-from pyline.staffing.output import write
-from pyline.staffing.planning import plan
 from pyline.staffing.plans import read_plan
-from pyline.staffing.plots import plot
-from pyline.staffing.rosters import Roster, cover
+from pyline.staffing.reports.output import write
+from pyline.staffing.reports.plots import plot
 from pyline.staffing.sample import sample_demand
-from pyline.staffing.shift_types import Shift, read_shifts
-from pyline.staffing.sweeps import compare, sweep
-from pyline.staffing.uncertainty import spread, spread_summary
+from pyline.staffing.search.history import over_history
+from pyline.staffing.search.planning import plan
+from pyline.staffing.search.rosters import Roster, cover
+from pyline.staffing.search.shifts import Shift, read_shifts
+from pyline.staffing.search.sweeps import compare, sweep
+from pyline.staffing.search.uncertainty import spread, spread_summary
 
 __all__ = [
     "Demand",

@@ -18,11 +18,11 @@ from pyline.errors import InputError, UnsupportedError
 from pyline.lazy import pd
 from pyline.progress import Progress
 from pyline.staffing import units
-from pyline.staffing.chain import Chain
 from pyline.staffing.demand import Demand, Flags
+from pyline.staffing.exact.chain import Chain
 from pyline.staffing.inputs import calendars
 from pyline.staffing.plans import lay_over, read_plan
-from pyline.staffing.rosters import Roster
+from pyline.staffing.search.rosters import Roster
 from pyline.staffing.simulation import simulate
 from pyline.staffing.stretches import Stretch, closed_intervals, is_lone_interval, split
 from pyline.staffing.study import MEASURES, STARTS, Study, read_study, scheduled

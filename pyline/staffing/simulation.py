@@ -15,9 +15,9 @@ from pyline.engines.output.replications import generator, run_all, seeds
 from pyline.errors import LimitError, ToleranceError
 from pyline.ggk.paths import JobPath
 from pyline.numerics.statistics import ratio_of_means
-from pyline.staffing.chain import EMPTY, Chain, distance
+from pyline.staffing.exact.chain import EMPTY, Chain, distance
 from pyline.staffing.laws import Law
-from pyline.staffing.search import pays_to_lower
+from pyline.staffing.search.local_search import pays_to_lower
 from pyline.staffing.stretches import Stretch, earlier_cycle
 from pyline.staffing.study import UNLIMITED, Study
 from pyline.staffing.targets import meets

@@ -98,3 +98,15 @@ def test_solve_reports_errors_in_one_line(saved, capsys, words, message):
 def test_a_missing_file(tmp_path, capsys, command):
     assert main([command, str(tmp_path / "absent")]) == 2
     assert "absent" in capsys.readouterr().err
+
+
+def test_solve_replaces_another_table_only_by_force(tmp_path):
+    save_model(gallery_mm1k(), tmp_path / "model.json")
+    words = ["solve", str(tmp_path / "model.json"), "--out", str(tmp_path / "means.csv")]
+    assert [main([*words, *more]) for more in ([], [], ["--table=node"], ["--table=node", "--force"])] == [
+        0,
+        0,
+        2,
+        0,
+    ]
+    assert (tmp_path / "means.csv").read_text().startswith("Node")

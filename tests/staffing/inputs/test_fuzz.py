@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pyline import staffing
 from pyline.errors import InputError, LineError
 from pyline.staffing import units
-from pyline.staffing.shift_types import parse_shift
+from pyline.staffing.search.shifts import parse_shift
 from pyline.staffing.targets import parse_targets
 
 WORDS = "4 80 0 1e3 1e999 0.5 . , ; : / % - + = <= s m h min 4:12 wait abandon nan inf break cost \u0664"

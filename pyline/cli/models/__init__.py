@@ -1,0 +1,1 @@
+"""The commands that take a queueing model or a LINE script."""

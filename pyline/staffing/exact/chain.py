@@ -1,0 +1,225 @@
+"""The time-varying birth-death chain of one stretch of open hours, solved interval by interval."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pyline.checks import Floats, Ints
+from pyline.engines.output.replications import checkpoint
+from pyline.errors import LimitError, ToleranceError, UnstableError
+from pyline.staffing.exact import overtime
+from pyline.staffing.exact.backlog import Backlog
+from pyline.staffing.exact.deadlines import gauss_rules
+from pyline.staffing.exact.periods import Model, solve_period
+from pyline.staffing.exact.regimes import (
+    ANSWERED_LATER,
+    ARRIVALS,
+    BLOCKED,
+    BUSY_TIME,
+    DELAYED,
+    DROPPED,
+    ON_TIME,
+    QUEUE_TIME,
+    TOTALS,
+    WAIT,
+    Band,
+    Cohort,
+)
+from pyline.staffing.exact.steady import MOST_PRESENT, stationary
+from pyline.staffing.exact.timetable import Timetable
+from pyline.staffing.stretches import Stretch, earlier_cycle
+from pyline.staffing.study import Study
+
+MOST_CYCLES = 20_000
+EMPTY = Band(0, np.ones(1))
+_NO_STATE = Band(0, np.zeros(0))
+_NO_COHORT = Cohort(0, np.zeros(0), np.zeros(0))
+_NO_THRESHOLD = -1.0
+_LONG_BACKLOG = 24  # periods; a shorter one is quicker to follow than to look up
+
+
+class Outcome(NamedTuple):
+    state: Band  # at the end of the interval
+    measures: dict[str, float]
+    reach: int  # the measures depend on the agents of this many later intervals
+    dropped: float  # the probability that truncation lost
+
+
+class Chain:
+    """A stretch under a plan, which `staff` changes one interval at a time."""
+
+    def __init__(self, stretch: Stretch, study: Study, agents: Ints) -> None:
+        self.stretch, self.study, self.agents = stretch, study, agents.astype(np.int64)
+        self.arrivals = stretch.integral(stretch.arrival_rates).tolist()
+        self._total_arrivals = sum(self.arrivals)
+        self._calls_per_agent = stretch.integral(stretch.service_rates)
+        self._lengths = np.diff(stretch.edges).tolist()
+        self._thresholds = study.thresholds
+        self._deadline_reach = math.ceil(max(self._thresholds.values(), default=0) / min(self._lengths))
+        changes = np.flatnonzero(np.diff(stretch.service_rates)) + 1
+        first_steps = np.union1d(stretch.first_steps, changes)
+        self._first_periods = np.searchsorted(first_steps, stretch.first_steps).tolist()
+        periods = np.diff(self._first_periods)
+        self._interval_of = np.repeat(np.arange(len(agents)), periods).tolist()
+        jumps = 3 * self._total_arrivals + 200 * len(stretch.arrival_rates)
+        self._timetable = Timetable(
+            edges=stretch.step_edges[first_steps],
+            service_rates=stretch.service_rates[first_steps[:-1]],
+            agents=np.repeat(self.agents, periods),
+            abandon_rate=study.abandon_rate,
+            lines=study.lines,
+            waiting_room=study.waiting_room,
+            exhaustive=study.end_of_shift == "exhaustive",
+            periodic=stretch.start == "periodic",
+            tiny=study.tolerance / (3 * max(jumps, 1e5)),  # a jump may lose about twice this
+        )
+        steps = first_steps, stretch.step_edges, stretch.arrival_rates
+        self._model = Model(self._timetable, *steps, gauss_rules(), study.tolerance)
+        self._handle_times_left = overtime.handle_times_left(self._timetable)
+        self._backlog: Backlog | None = None
+        calls_per_period = float(self.agents @ self._calls_per_agent) / len(self._interval_of)
+        self._long_queue = _LONG_BACKLOG * calls_per_period if study.patience is None else math.inf
+
+    def staff(self, interval: int, agents: int) -> None:
+        self.agents[interval], self._backlog = agents, None
+        self._timetable.agents[self._first_periods[interval] : self._first_periods[interval + 1]] = agents
+
+    def first_state(self, guess: Band = EMPTY) -> Band:
+        """Return the state at the start. A good `guess` speeds up a periodic start."""
+        if self.stretch.start == "empty":
+            return EMPTY
+        if self.stretch.start == "periodic" and self.study.earlier_volume != 1:
+            return Chain(*earlier_cycle(self.stretch, self.study), self.agents).first_state(guess)
+        if not self.is_stable():
+            where = "its first interval" if self.stretch.start == "steady" else "the whole cycle"
+            raise UnstableError(
+                f"no {self.stretch.start} start exists at {self.stretch.labels[0]}: over {where} the agents "
+                "cannot keep up with the calls. Add agents, give a patience or use --start empty"
+            )
+        if self.stretch.start == "periodic":
+            return self.repeating_state(guess, self.study.tolerance / 10)
+        rates = self.stretch.arrival_rates[0], self.stretch.service_rates[0]
+        return stationary(*rates, int(self.agents[0]), self.study, self._timetable.tiny)
+
+    def is_stable(self) -> bool:
+        """Whether the state at the start exists, which it always does if the system starts empty."""
+        stretch = self.stretch
+        if stretch.start == "empty" or self.study.patience or self.study.is_bounded:
+            return True
+        if stretch.start == "steady":
+            load = float(stretch.arrival_rates[0] / stretch.service_rates[0])
+            return load == 0 or load < int(self.agents[0])
+        capacity = float(self.agents @ self._calls_per_agent) * (1 - 1e-12)
+        if self._timetable.exhaustive and capacity <= self._total_arrivals:  # leaving agents take calls away
+            capacity += int(np.maximum(np.roll(self.agents, 1) - self.agents, 0).sum())
+        return self._total_arrivals == 0 or self._total_arrivals < capacity
+
+    def repeating_state(self, state: Band, tolerance: float) -> Band:
+        change = math.inf
+        for _ in range(MOST_CYCLES):
+            before, previous_change = state, change
+            for interval in range(len(self.agents)):
+                state = self.step(interval, state)
+            change = distance(before, state)
+            ratio = change / previous_change if previous_change < math.inf else 0.999
+            if change <= max(tolerance * (1 - ratio), 1e-14):
+                return state
+        raise ToleranceError(
+            f"the queue has not settled after {MOST_CYCLES:,} cycles, as the agents barely keep up. "
+            "Add agents or use --start empty"
+        )
+
+    def step(self, interval: int, state: Band) -> Band:
+        """Return the state at the end of an interval, with no measures."""
+        return self._run(interval, state, _NO_THRESHOLD, False)[0]
+
+    def solve(self, interval: int, state: Band, waits: bool = True) -> Outcome:
+        """Measure an interval. Without `waits`, skip the mean wait and abandonment, which cost the most."""
+        thresholds = list(self._thresholds.values()) or [_NO_THRESHOLD]
+        end, cohort, totals = self._run(interval, state, thresholds[0], waits)
+        last_period = self._follow(self._first_periods[interval + 1] - 1, cohort, totals)
+        on_time = [
+            totals[ON_TIME],
+            *(self._run(interval, state, other, False)[2][ON_TIME] for other in thresholds[1:]),
+        ]
+        sums, arrivals, length = totals.tolist(), self.arrivals[interval], self._lengths[interval]
+        abandoned = max(sums[DELAYED] - sums[ANSWERED_LATER], 0) if self.study.patience else 0.0
+        measures = {
+            name: _share(count, arrivals) for name, count in zip(self._thresholds, on_time, strict=False)
+        }
+        answered = arrivals - sums[BLOCKED] - abandoned
+        measures["mean_wait_s"] = sums[WAIT] / answered if answered > 1e-12 * arrivals else math.nan
+        measures["delay"] = _share(sums[DELAYED], arrivals)
+        measures["abandonment"] = _share(abandoned, arrivals)
+        measures["blocking"] = _share(sums[BLOCKED], arrivals)
+        measures["queue"] = sums[QUEUE_TIME] / length
+        measures["occupancy"] = _share(sums[BUSY_TIME], int(self.agents[interval]) * length)
+        cycles, period = divmod(last_period, len(self._interval_of))
+        reach = cycles * len(self.agents) + self._interval_of[period] - interval
+        return Outcome(end, measures, max(reach, self._deadline_reach), sums[DROPPED])
+
+    def overtime(self, interval: int, state: Band) -> float:
+        """Return the mean seconds that an interval's agents work after it, from the state at its end."""
+        team, following = int(self.agents[interval]), (interval + 1) % len(self.agents)
+        if following == 0 and self.stretch.closes:
+            return overtime.work_left(state, team, self.stretch.service_rates[-1], self.study.abandon_rate)
+        if not self._timetable.exhaustive or self.agents[following] >= team:
+            return 0.0
+        calls = overtime.calls_taken_along(state, team, self.agents[following])
+        return calls * self._handle_times_left[self._first_periods[following]]
+
+    def _run(self, interval: int, state: Band, threshold: float, follow: bool) -> tuple[Band, Cohort, Floats]:
+        checkpoint()
+        cohort, totals = _NO_COHORT, np.zeros(TOTALS)
+        totals[ARRIVALS] = self.arrivals[interval]
+        for period in range(self._first_periods[interval], self._first_periods[interval + 1]):
+            state, cohort = solve_period(self._model, period, state, cohort, threshold, follow, totals)
+        if state.first + len(state.values) > MOST_PRESENT:
+            raise LimitError(
+                f"the queue passes the limit of {MOST_PRESENT:,} calls at {self.stretch.labels[interval]}"
+            )
+        return state, cohort, totals
+
+    def _follow(self, period: int, cohort: Cohort, totals: Floats) -> int:
+        """Follow the calls still waiting after `period` to their end, and return the period of that."""
+        timetable = self._timetable
+        if len(cohort.calls) and self._is_long_backlog(period, cohort):
+            self._backlog = self._backlog or Backlog(timetable)
+            wait, period = self._backlog.wait_of(period + 1, cohort)
+            totals[WAIT] += wait
+            return period
+        while len(cohort.calls):
+            is_last = not timetable.periodic and period >= len(timetable.agents) - 1
+            if (is_last and timetable.agents[-1] == 0) or not (
+                timetable.agents[-1] or timetable.agents.any()
+            ):
+                if timetable.abandon_rate == 0 and cohort.calls.sum() > self.study.tolerance:
+                    totals[WAIT] = math.inf  # no agent ever comes
+                break
+            period += 1
+            checkpoint()
+            cohort = solve_period(self._model, period, _NO_STATE, cohort, _NO_THRESHOLD, False, totals)[1]
+        return period
+
+    def _is_long_backlog(self, period: int, cohort: Cohort) -> bool:
+        """Whether these calls will wait for many periods, and be answered in the end."""
+        agents = self._timetable.agents
+        if cohort.first + len(cohort.calls) - agents[period] <= self._long_queue:
+            return False
+        return bool(agents.any() if self._timetable.periodic else agents[-1] > 0 and period + 1 < len(agents))
+
+
+def _share(part: float, whole: float) -> float:
+    return min(float(part) / whole, 1.0) if whole > 0 else math.nan
+
+
+def distance(one: Band, other: Band) -> float:
+    """Return the total variation distance between two states."""
+    first = min(one.first, other.first)
+    difference = np.zeros(max(one.first + len(one.values), other.first + len(other.values)) - first)
+    difference[one.first - first :][: len(one.values)] = one.values
+    difference[other.first - first :][: len(other.values)] -= other.values
+    return float(np.abs(difference).sum()) / 2

@@ -1,0 +1,87 @@
+"""The queue in steady state: its distribution, and the Erlang B, C and A measures."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from pyline.api import qsys
+from pyline.errors import LimitError
+from pyline.numerics import birth_death
+from pyline.staffing.exact.regimes import Band
+from pyline.staffing.study import UNLIMITED, Study
+
+MOST_PRESENT = 2_000_000
+
+
+def stationary(arrival_rate: float, service_rate: float, agents: int, study: Study, tiny: float) -> Band:
+    """Return the steady distribution of the number present, which must exist, down to `tiny`."""
+    limit = min(study.lines, agents + study.waiting_room)
+    if arrival_rate == 0 or limit == 0:
+        return Band(0, np.ones(1))
+    if agents == 0 and study.patience is None:
+        return Band(limit, np.ones(1))
+    top = int(2 * arrival_rate / service_rate) + 64
+    while top <= 2 * MOST_PRESENT:
+        present = np.arange(1, min(top, limit) + 1)
+        deaths = (
+            np.minimum(present, agents) * service_rate + np.maximum(present - agents, 0) * study.abandon_rate
+        )
+        values = birth_death.stationary(np.full(len(present), arrival_rate), deaths)
+        if top >= limit or values[-1] < tiny:
+            kept = np.flatnonzero(values >= tiny)
+            return Band(int(kept[0]), values[kept[0] : kept[-1] + 1])
+        top *= 2
+    raise LimitError(
+        f"the steady queue passes the limit of {MOST_PRESENT:,} calls: add agents or use --start empty"
+    )
+
+
+def erlang_b(load: float, service_rate: float, agents: int, study: Study) -> dict[str, float]:
+    """Measures when a call that finds every agent busy is lost."""
+    blocked = float(qsys.erlang_b(agents, load))
+    levels = dict.fromkeys(study.thresholds, 1 - blocked)
+    return levels | _measures(0, 0, 0, blocked, load * (1 - blocked) / agents)
+
+
+def erlang_c(load: float, service_rate: float, agents: int, study: Study) -> dict[str, float]:
+    """Measures when every call waits for as long as it takes. In overload no target is met."""
+    if load >= agents:
+        return dict.fromkeys(study.thresholds, 0.0) | _measures(math.inf, 1, 0, 0, 1)
+    delayed, drain_rate = float(qsys.erlang_c(agents, load)), (agents - load) * service_rate
+    levels = {name: 1 - delayed * math.exp(-drain_rate * time) for name, time in study.thresholds.items()}
+    return levels | _measures(delayed / drain_rate, delayed, 0, 0, load / agents)
+
+
+def erlang_a(load: float, service_rate: float, agents: int, study: Study) -> dict[str, float]:
+    """Measures with the study's patience and lines."""
+    agents_in_use = min(agents, study.lines)
+    room = min(study.lines - agents_in_use, study.waiting_room) if study.is_bounded else UNLIMITED
+    result = qsys.qsys_erlanga(
+        load * service_rate,
+        service_rate,
+        study.abandon_rate,
+        agents_in_use,
+        math.inf if room == UNLIMITED else room,
+        wPoints=list(study.thresholds.values()) or [0.0],
+    )
+    admitted = 1 - result["probLoss"]
+    levels = dict(
+        zip(study.thresholds, admitted * result["probServed"] * result["cdfWaitServed"], strict=False)
+    )
+    delayed, abandoned = admitted * (1 - result["probNoWait"]), admitted * result["probAbandon"]
+    occupancy = result["utilization"] * agents_in_use / agents
+    return levels | _measures(result["meanWaitServed"], delayed, abandoned, result["probLoss"], occupancy)
+
+
+def _measures(
+    wait: float, delay: float, abandonment: float, blocking: float, occupancy: float
+) -> dict[str, float]:
+    return {
+        "mean_wait_s": wait,
+        "delay": delay,
+        "abandonment": abandonment,
+        "blocking": blocking,
+        "occupancy": occupancy,
+    }
