@@ -93,6 +93,8 @@ class Element(Spelled):
         if name != self.name:
             roster.register(name, self)
             del roster.by_name[self.name]
+            if roster is nodes:
+                self.model.regions = [region.renamed(self.name, name) for region in self.model.regions]
             self._set(name=name)
 
     @property

@@ -85,6 +85,9 @@ class RegionSpec(Spec):
         super().__post_init__()
         self._store(nodes=tuple(getattr(node, "name", node) for node in self.nodes))
 
+    def renamed(self, old: str, new: str) -> Self:
+        return dataclasses.replace(self, nodes=tuple(new if node == old else node for node in self.nodes))
+
 
 class QueueSpec(Spec):
     """Something that a queue does. Its answers here tell the solvers whether and when a queue settles."""

@@ -144,6 +144,8 @@ def test_an_edit_to_the_specs_is_noticed():
     assert not model.struct().features
     model.add_spec(Curfew(["Desk"], 22))
     assert Curfew in model.struct().features
+    model.nodes[2].set_name("Bar")
+    assert model.struct().specs(Curfew)[0].nodes == ("Bar",)
 
 
 @pytest.mark.parametrize(
