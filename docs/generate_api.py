@@ -1,4 +1,4 @@
-"""Write the API reference, docs/api/*.md, from the docstrings: `python docs/generate_api.py`."""
+"""Write the type stubs, and docs/api/*.md from the docstrings: `python docs/generate_api.py`."""
 
 import functools
 import importlib
@@ -54,7 +54,7 @@ def members(cls: type) -> list[str]:
     lines = []
     for name, member in vars(cls).items():
         function = getattr(member, "__func__", member)
-        if name.startswith("_"):
+        if name.startswith("_") or name in getattr(cls, "_name_of", ()):
             continue
         if isinstance(member, (property, functools.cached_property)):
             heading = name
@@ -123,6 +123,8 @@ def pages() -> dict[Path, str]:
 
 
 if __name__ == "__main__":
+    from generate_stubs import stubs
+
     FOLDER.mkdir(exist_ok=True)
-    for path, text in pages().items():
+    for path, text in (stubs() | pages()).items():
         path.write_text(text, encoding="utf-8")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import inf
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from pyline import checks, solvers
+from pyline import checks, solvers, stubs
 from pyline.checks import Floats
 from pyline.errors import InputError
 from pyline.java.solving import most_open_jobs
@@ -46,7 +46,9 @@ class Comparison:
         return self.table._repr_html_()
 
 
-def compare(model: Network, solver: str | None = None, rtol: float = 1e-6, **options: Any) -> Comparison:
+def compare(
+    model: Network, solver: str | None = None, rtol: float = 1e-6, **options: Unpack[stubs.Options]
+) -> Comparison:
     """Solve a model here and in the jar with the same solver and options.
 
     By default that is exact MVA where it applies, else CTMC for a finite chain, else SSA. A value may differ
@@ -77,7 +79,7 @@ def compare(model: Network, solver: str | None = None, rtol: float = 1e-6, **opt
     return Comparison(name, ours.result.method, IndexedTable(columns), columns["Verdict"].count("DIFFERS"))
 
 
-def _default_solver(model: Network, options: dict[str, Any]) -> str:
+def _default_solver(model: Network, options: stubs.Options) -> str:
     if solvers.MVA.supports(model) and solvers.MVA(model, verbose=False).result.exact:
         return "MVA"
     is_finite = options.get("cutoff") is not None or most_open_jobs(model.struct()) < inf

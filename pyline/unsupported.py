@@ -78,5 +78,10 @@ class _AbsentAttributeError(UnsupportedError, AttributeError):
 
 
 _ABSENT = {name: Absent(name, feature) for feature, names in FEATURES.items() for name in names.split()}
-globals().update(_ABSENT)
 __all__ = sorted(_ABSENT)
+
+
+def __getattr__(name: str) -> Absent:
+    if name not in _ABSENT:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _ABSENT[name]

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.errors import UnsupportedError
 from pyline.lazy import integrate
@@ -34,7 +34,7 @@ def frozen_property(compute: Callable[[Any], Value]) -> cached_property[Value]:
     return cached_property(wraps(compute)(lambda law: _frozen(compute(law))))
 
 
-class Distribution(Spelled):
+class Distribution(stubs.Distribution, Spelled):
     """An immutable law. Functions of time take a number or an array, and return the same shape.
 
     A subclass names its constructor's arguments in `_fields`, and defines the private hooks, which see

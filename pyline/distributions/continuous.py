@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.distributions.base import Distribution
 from pyline.errors import InputError
 from pyline.lazy import optimize, special
 
 
-class Det(Distribution):
+class Det(stubs.Det, Distribution):
     """A constant."""
 
     _fields: ClassVar[tuple[str, ...]] = ("value",)
@@ -52,7 +52,7 @@ class Det(Distribution):
         return np.full_like(u, self.value)
 
 
-class Immediate(Det):
+class Immediate(stubs.Immediate, Det):
     """Service that takes no time."""
 
     _fields = ()
@@ -65,7 +65,7 @@ class Immediate(Det):
         return cls()
 
 
-class Disabled(Distribution):
+class Disabled(stubs.Disabled, Distribution):
     """Marks a class that a station does not serve, or a source does not emit. Its moments are NaN."""
 
     def __init__(self) -> None:
@@ -153,7 +153,7 @@ class GammaFunctions(Distribution):
         return rng.gamma(self.shape, self.scale, n)
 
 
-class Gamma(GammaFunctions):
+class Gamma(stubs.Gamma, GammaFunctions):
     """The gamma law, whose mean is shape * scale."""
 
     _fields = ("shape", "scale")
@@ -167,7 +167,7 @@ class Gamma(GammaFunctions):
         return cls(1 / checks.positive("scv", scv), checks.positive("mean", mean) * scv)
 
 
-class Lognormal(Distribution):
+class Lognormal(stubs.Lognormal, Distribution):
     """The law whose logarithm is normal with mean `mu` and standard deviation `sigma`."""
 
     _fields = ("mu", "sigma")
@@ -205,7 +205,7 @@ class Lognormal(Distribution):
         return np.exp(self.mu - self.sigma * special.ndtri(u))
 
 
-class Weibull(Distribution):
+class Weibull(stubs.Weibull, Distribution):
     """The law with P(S > x) = exp(-(x / scale)^shape)."""
 
     _fields = ("shape", "scale")
@@ -247,7 +247,7 @@ class Weibull(Distribution):
         return self.scale * (-np.log(u)) ** (1 / self.shape)
 
 
-class Pareto(Distribution):
+class Pareto(stubs.Pareto, Distribution):
     """The law with P(S > x) = (scale / x)^alpha from x = scale on."""
 
     _fields = ("alpha", "scale")
@@ -294,7 +294,7 @@ class Pareto(Distribution):
         return self.scale * u ** (-1 / self.alpha)
 
 
-class Normal(Distribution):
+class Normal(stubs.Normal, Distribution):
     """The normal law, negative values included."""
 
     _fields = ("mean", "std")

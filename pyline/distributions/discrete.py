@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.distributions.base import Distribution, frozen_property
 from pyline.distributions.phase_type import APH, PH, Coxian, Exp
 from pyline.errors import InputError
 
 
-class FiniteLaw(Distribution):
+class FiniteLaw(stubs.FiniteLaw, Distribution):
     """A law with the probabilities `probs` on the ascending `values`."""
 
     _lowest = -math.inf
@@ -123,7 +123,7 @@ def _read_trace(path: str | os.PathLike[str]) -> list[float]:
     return durations
 
 
-class Replayer(FiniteLaw):
+class Replayer(stubs.Replayer, FiniteLaw):
     """Observed durations, from an array or a file of one number a line, replayed in order.
 
     >>> Replayer([1, 2, 6]).sample(4).tolist()

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.distributions.base import Distribution, frozen_property
 from pyline.errors import InputError
@@ -37,7 +37,7 @@ def balance(matrix: Floats, leaving: Floats, excess: Floats, what: str) -> None:
         matrix[row, row] -= excess[row]
 
 
-class Markovian(Distribution):
+class Markovian(stubs.Markovian, Distribution):
     """Intervals that end at the `D1` transitions of a chain; `D0` holds its other transitions.
 
     `alpha` is the law of the phase in which an interval starts.
@@ -148,7 +148,7 @@ class Markovian(Distribution):
         return durations
 
 
-class MAP(Markovian):
+class MAP(stubs.MAP, Markovian):
     """A Markovian arrival process. Its moments and functions are those of a stationary interval.
 
     `pi` is the law of the phase at a random time.

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.distributions.base import Distribution
 from pyline.errors import InputError
 
 
-class NHPP(Distribution):
+class NHPP(stubs.NHPP, Distribution):
     """Poisson arrivals at `rates[i]` from `breakpoints[i]` to `breakpoints[i + 1]`.
 
     A cyclic schedule repeats; any other has rate zero outside its breakpoints. `rate` is the average

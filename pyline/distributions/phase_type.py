@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats, Values
 from pyline.distributions.base import frozen_property
 from pyline.distributions.continuous import GammaFunctions, Immediate
@@ -50,7 +50,7 @@ def _series(rates: Floats, going_on: Any = 1.0) -> Floats:
     return np.diag(rates[:-1] * going_on, 1) - np.diag(rates)
 
 
-class Exp(Markovian):
+class Exp(stubs.Exp, Markovian):
     """The exponential law with the given rate.
 
     >>> Exp(4).get_mean(), Exp.fit_mean(0.5).rate
@@ -106,7 +106,7 @@ class Exp(Markovian):
         return rng.exponential(self.mean, n)
 
 
-class Erlang(GammaFunctions, Markovian):
+class Erlang(stubs.Erlang, GammaFunctions, Markovian):
     """The sum of `nphases` exponential phases, each of rate `phase_rate`."""
 
     _fields = ("phase_rate", "nphases")
@@ -136,7 +136,7 @@ class Erlang(GammaFunctions, Markovian):
         return _series(np.full(_check_phases(self.nphases), self.phase_rate))
 
 
-class HyperExp(Markovian):
+class HyperExp(stubs.HyperExp, Markovian):
     """A mixture of exponentials: `HyperExp(p, rate1, rate2)` or `HyperExp(probabilities, rates)`."""
 
     _fields = ("probs", "rates")
@@ -199,7 +199,7 @@ def _hyper_scv(scv: float) -> float:
     return float(scv)
 
 
-class PH(Markovian):
+class PH(stubs.PH, Markovian):
     """The time to leave a chain with subgenerator `T`, started from `alpha`."""
 
     _fields: ClassVar[tuple[str, ...]] = ("alpha", "T")
@@ -312,7 +312,7 @@ class APH(PH):
         return cls.fit(mean, scv, skew)
 
 
-class Coxian(PH):
+class Coxian(stubs.Coxian, PH):
     """Phases in a row with the given rates; `probs` holds the chance to finish after each."""
 
     _fields: ClassVar[tuple[str, ...]] = ("rates", "probs")
@@ -356,7 +356,7 @@ class Coxian(PH):
         return Coxian(series.mu[::-1], entries / np.maximum(series.alpha.cumsum()[::-1], 1e-300))
 
 
-class Cox2(Coxian):
+class Cox2(stubs.Cox2, Coxian):
     """A phase of rate `mu1`, which finishes with chance `phi1`, and then a phase of rate `mu2`."""
 
     _fields = ("mu1", "mu2", "phi1")

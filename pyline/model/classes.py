@@ -5,12 +5,12 @@ from __future__ import annotations
 from math import inf
 from typing import Any
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.errors import InputError
 from pyline.model.element import Element, Parts
 
 
-class JobClass(Element):
+class JobClass(stubs.JobClass, Element):
     """Jobs that share their service laws and routing. A lower priority number is served first."""
 
     population: float = inf
@@ -36,14 +36,14 @@ class JobClass(Element):
         return self.index0
 
 
-class OpenClass(JobClass):
+class OpenClass(stubs.OpenClass, JobClass):
     """Jobs that arrive from the Source and leave through the Sink."""
 
     def set_population(self, njobs: int) -> None:
         raise InputError(f"class {self.name!r} is open, so it has no population; use a ClosedClass")
 
 
-class ClosedClass(JobClass):
+class ClosedClass(stubs.ClosedClass, JobClass):
     """A fixed number of jobs, which start at the reference station `refstat`."""
 
     def __init__(self, model: Parts, name: str, njobs: int, refstat: Element, prio: int = 0) -> None:

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Any, TypeVar
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.spelling import Spelled
 
 Member = TypeVar("Member", bound=IntEnum)
@@ -117,7 +117,7 @@ def member(name: str, value: Any, kind: type[Member]) -> Member:
     return kind[checks.choice(name, getattr(value, "name", value), kind.__members__)]
 
 
-class GlobalConstants(Spelled):
+class GlobalConstants(stubs.GlobalConstants, Spelled):
     """LINE's process-wide settings. Only the verbosity has an effect; pyline has no absolute thresholds."""
 
     verbose = VerboseLevel.STD

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.errors import InputError
 from pyline.model.builders import Builders
@@ -28,7 +28,7 @@ def _copied(settings: dict[Any, Any]) -> dict[Any, Any]:
     return twin
 
 
-class Network(Builders):
+class Network(stubs.Network, Builders):
     """A queueing network. Nodes and classes join it when they are created.
 
     >>> from pyline import *

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.errors import InputError
 from pyline.model.element import Element, Parts
@@ -73,7 +73,7 @@ def serial_routing(*nodes: Any) -> Links:
     return links
 
 
-class RoutingMatrix(Spelled):
+class RoutingMatrix(stubs.RoutingMatrix, Spelled):
     """The chance of going from one node and class to another. Classes and nodes may be indices from 0.
 
     `P[r, s]` and `P[r][s]` are the links on which class r becomes class s. Assign them a node-by-node

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, Unpack
 
+from pyline import stubs
 from pyline.errors import InputError, UnsupportedError
 from pyline.model import GlobalConstants, VerboseLevel
 from pyline.model.constants import member
@@ -22,7 +23,7 @@ class Analysis(Spelled):
 
     options: SolverOptions
 
-    def __init__(self, options: Any = None, **keywords: Any) -> None:
+    def __init__(self, options: Any = None, **keywords: Unpack[stubs.Options]) -> None:
         self.options = self.default_options()
         for name, value in (_as_keywords(options) | keywords).items():
             self.options[name] = value

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from pyline import stubs
 from pyline.checks import Floats
 from pyline.engines.markov.chain import MAX_STATES
 from pyline.errors import UnsupportedError
@@ -23,7 +24,7 @@ Answer = TypeVar("Answer")
 _MOST_ASKED_STATES = 100_000  # for transients and state probabilities, which a simulation gives roughly
 
 
-class AUTO(Solver):
+class AUTO(stubs.AUTO, Solver):
     """Use a formula if one is exact, then the Markov chain if it is quick, and else simulate with SSA.
 
     `solver` is the one that gave the means. Method "exact" never simulates, and "sim" always does.

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Collection
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, Unpack
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError, UnsupportedError
 from pyline.lazy import LazyModule
@@ -33,7 +33,7 @@ MAX_TIME_POINTS = 100_000
 Kind = TypeVar("Kind", bound="Solver")
 
 
-class Solver(Analysis, MeanGetters):
+class Solver(stubs.Solver, Analysis, MeanGetters):
     """`Solver(model, options...)` takes keywords, after at most one method name, SolverOptions or dict.
 
     It solves when a result is first asked for. All getters answer for one version of the model, until
@@ -52,7 +52,12 @@ class Solver(Analysis, MeanGetters):
     result: Averages
 
     def __init__(
-        self, model: Network, options: Any = None, *, _struct: NetworkStruct | None = None, **keywords: Any
+        self,
+        model: Network,
+        options: Any = None,
+        *,
+        _struct: NetworkStruct | None = None,
+        **keywords: Unpack[stubs.Options],
     ) -> None:
         if not isinstance(model, Network):
             raise InputError(f"model must be a Network, not {model!r}")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats, Ints
 from pyline.engines.markov import lowering, tables, truncation
 from pyline.engines.markov.chain import MAX_STATES, Chain, TooManyStates
@@ -31,7 +31,7 @@ TOLERANCE = 1e-9
 _WORK_PER_STATE = 10_000  # multiplications that a response-time curve may take, for each of `most_states`
 
 
-class CTMC(PathSolver):
+class CTMC(stubs.CTMC, PathSolver):
     """Solve the Markov chain that SSA's Next Reaction Method simulates, for up to 2 million states.
 
     Open queues are cut where the estimated relative error falls below `tol` (1e-9). With `cutoff`, the

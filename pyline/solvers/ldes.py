@@ -1,24 +1,29 @@
 """LDES: discrete-event simulation of individual jobs."""
 
-from functools import partial
-from typing import Any
+from __future__ import annotations
 
-from pyline import checks
+from functools import partial
+from typing import Any, Unpack
+
+from pyline import checks, stubs
 from pyline.engines.jobs.network import JobRun, objection
 from pyline.errors import InputError
 from pyline.model import NetworkStruct
 from pyline.solvers.options import SolverOptions
 from pyline.solvers.simulation import AtLeast, Engine, Simulator
 
+SYNONYMS = {"events": "samples", "numthreads": "workers"}
+
 
 class LDESOptions(SolverOptions):
     """`SolverOptions` with LDES's default run length. `events` sets `samples`, and `numthreads` `workers`."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**{"samples": AtLeast(200_000), **options})
+    def __init__(self, **options: Unpack[stubs.Options]) -> None:
+        defaults: stubs.Options = {"samples": AtLeast(200_000)}
+        super().__init__(**(defaults | options))
 
     def __setattr__(self, spelling: str, value: Any) -> None:
-        name = {"events": "samples", "numthreads": "workers"}.get(spelling)
+        name = SYNONYMS.get(spelling)
         if name is None or value is not None:
             super().__setattr__(name or spelling, value)
 

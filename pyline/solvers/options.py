@@ -1,16 +1,19 @@
 """The options that solvers take."""
 
+from __future__ import annotations
+
 import copy
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from pyline import stubs
 from pyline.spelling import Spelled, by_key, key
 
 
 @dataclass(init=False)
-class SolverOptions(Spelled):
+class SolverOptions(stubs.SolverOptions, Spelled):
     """Options for any solver, as keywords, attributes or items. None leaves the choice to the solver."""
 
     method: str = "default"
@@ -44,7 +47,7 @@ class SolverOptions(Spelled):
     cache: bool = True
     stiff: bool = True
 
-    def __init__(self, solver_type: Any = None, **options: Any) -> None:
+    def __init__(self, solver_type: Any = None, **options: Unpack[stubs.Options]) -> None:
         self.__dict__.update(config={}, solver_type=solver_type)
         for name, value in options.items():
             setattr(self, name, value)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.engines.output import observe
 from pyline.engines.output.estimates import LEAST_FATES, Batches, Estimate
@@ -81,7 +81,7 @@ def station_measures(sn: NetworkStruct, by_pair: Floats) -> Floats:
     return table
 
 
-class Simulator(PathSolver):
+class Simulator(stubs.Simulator, PathSolver):
     """A solver whose means come with confidence intervals."""
 
     time_points = 51

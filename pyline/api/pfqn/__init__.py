@@ -1,42 +1,5 @@
 """Product-form queueing networks: mean value analysis, normalising constants and bounds."""
 
-from pyline.api.pfqn.bounds import (
-    pfqn_qzgblow,
-    pfqn_qzgbup,
-    pfqn_xzabalow,
-    pfqn_xzabaup,
-    pfqn_xzgsblow,
-    pfqn_xzgsbup,
-)
-from pyline.api.pfqn.mva import (
-    pfqn_bs,
-    pfqn_linearizer,
-    pfqn_mva,
-    pfqn_mva_single_class,
-    pfqn_mvald,
-    pfqn_mvams,
-    pfqn_mvamx,
-)
-from pyline.api.pfqn.nc import pfqn_ca, pfqn_gld, pfqn_gldsingle, pfqn_joint, pfqn_nc, pfqn_ncld
+import lazy_loader
 
-__all__ = [
-    "pfqn_bs",
-    "pfqn_ca",
-    "pfqn_gld",
-    "pfqn_gldsingle",
-    "pfqn_joint",
-    "pfqn_linearizer",
-    "pfqn_mva",
-    "pfqn_mva_single_class",
-    "pfqn_mvald",
-    "pfqn_mvams",
-    "pfqn_mvamx",
-    "pfqn_nc",
-    "pfqn_ncld",
-    "pfqn_qzgblow",
-    "pfqn_qzgbup",
-    "pfqn_xzabalow",
-    "pfqn_xzabaup",
-    "pfqn_xzgsblow",
-    "pfqn_xzgsbup",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # reads __init__.pyi

@@ -41,6 +41,6 @@ def is_applied_twice(switch: ClassSwitch, routing: RoutingMatrix) -> bool:
 
 def _is_in_lines_order(routing: RoutingMatrix) -> bool:
     """LINE sorts the pairs of classes by number, and other tools by name. pyline 0.1.0 did neither."""
-    pairs, names = list(routing.blocks), routing.model.class_names()
+    pairs, names = list(routing.blocks), [jobclass.name for jobclass in routing.model.classes]
     keys = [f"{names[before]},{names[after]}" for before, after in pairs]
     return pairs == sorted(pairs) or keys == sorted(keys)

@@ -50,7 +50,7 @@ def model_to_dict(model: Network) -> Json:
     content: Json = {
         "type": "Network",
         "name": model.name,
-        "nodes": [_node(node) for node in nodes],
+        "nodes": [_node(model, node) for node in nodes],
         "classes": [_class(jobclass) for jobclass in model.classes],
         "routing": {"type": "matrix", "matrix": _routing_matrix(model, nodes, on_links)},
     }
@@ -91,7 +91,7 @@ def _by_class(node: Node, values: Mapping[int, Any], convert: Callable[[Any], An
     return {node.model.classes[index].name: convert(value) for index, value in sorted(values.items())}
 
 
-def _node(node: Node) -> Json:
+def _node(model: Network, node: Node) -> Json:
     fields: Json = {"name": node.name, "type": _kind(node)}
     if isinstance(node, Queue):
         fields |= _queue(node)
@@ -103,7 +103,7 @@ def _node(node: Node) -> Json:
         unchanged = {index: {index: 1.0} for index in range(len(node.model.classes))}
         rows = unchanged | node.switches
         fields["classSwitchMatrix"] = _by_class(node, rows, lambda row: _by_class(node, row, float))
-        if any(origin == node.index0 for origin, _ in node.model._link_switches):
+        if any(origin == node.index0 for origin, _ in model._link_switches):
             fields[SWITCHES_AGAIN] = True
     specs: Json = {}
     for (kind, jobclass), spec in sorted(node.specs.items(), key=lambda item: item[0][1] or 0):

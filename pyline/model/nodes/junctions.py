@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.errors import InputError, UnsupportedError
 from pyline.model.constants import (
@@ -38,7 +38,7 @@ class Sink(Node):
             raise InputError(f"closed jobs would be lost {self._where(jobclass)}")
 
 
-class ClassSwitch(Node):
+class ClassSwitch(stubs.ClassSwitch, Node):
     """Turns a job of class r into class s with probability `cs_matrix[r][s]`, and sends it on at once."""
 
     node_type, is_plain = NodeType.CLASSSWITCH, True

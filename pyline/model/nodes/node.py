@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.errors import InputError, UnsupportedError
 from pyline.model.classes import JobClass, SelfLoopingClass
 from pyline.model.constants import (
@@ -20,7 +20,7 @@ from pyline.model.specs import ClassFeature, NodeSpec, Spec
 _SUM_TOLERANCE = 1e-5  # lets probabilities typed to six decimals pass; they are then scaled to sum to 1
 
 
-class Node(Element):
+class Node(stubs.Node, Element):
     """A point that jobs pass, and its rule for sending them on. A new kind of node sets a `NodeSpec`."""
 
     node_type: ClassVar[NodeType | None] = None

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.distributions import Disabled, Distribution, as_distribution
 from pyline.errors import InputError, UnsupportedError
@@ -29,7 +29,7 @@ from pyline.model.specs import NodeSpec, QueueSpec
 from pyline.spelling import assignable_name
 
 
-class Station(Node):
+class Station(stubs.Station, Node):
     """A node where jobs spend time. As an array index it stands for its row in the results."""
 
     sched_strategy: SchedStrategy
@@ -94,7 +94,7 @@ class Station(Node):
             raise UnsupportedError("pyline has no priors over several initial states; use set_state")
 
 
-class Source(Station):
+class Source(stubs.Source, Station):
     """Where open jobs come from."""
 
     node_type, is_plain = NodeType.SOURCE, True
@@ -116,7 +116,7 @@ class Source(Station):
     arrival_process = arrival
 
 
-class Queue(Station):
+class Queue(stubs.Queue, Station):
     """Servers and a waiting room. Capacities and queue lengths count the jobs in service too."""
 
     node_type, is_plain = NodeType.QUEUE, True

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.api.pfqn import approximate
 from pyline.api.pfqn.exact import estimated_cost, solve_exact
 from pyline.api.pfqn.network import ClosedNetwork
@@ -60,7 +60,7 @@ def averages(
     return Averages(qlen, served * sn.means / speeds, tput, arvr, *facts)
 
 
-class MVA(Solver):
+class MVA(stubs.MVA, Solver):
     """Mean value analysis of open, closed and mixed networks. `result.exact` says whether it is exact.
 
     The default method takes an exact formula, or else the Markov chain, whenever that is quick. Failing

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.distributions.markovian import is_exponential
 from pyline.errors import InputError, LimitError, ToleranceError, UnsupportedError
@@ -35,7 +35,7 @@ _FIRST_ORDER = ("closing", "matrix", "statedep", "tbi")  # LINE's ways to integr
 _NEED_INTEGRATION = (Feature.FINITE_CAPACITY, Patience, Feature.REDUCIBLE_ROUTING)
 
 
-class FLD(Solver):
+class FLD(stubs.FLD, Solver):
     """Approximate a network by its mean field, which grows more accurate as jobs and servers grow in number.
 
     "closing" is the plain fluid. "counts", "minnormal" and "refined" correct its steady state for random

@@ -1,0 +1,1 @@
+from . import pfqn as pfqn, qsys as qsys

@@ -1,0 +1,1 @@
+from . import qsys as qsys

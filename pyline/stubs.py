@@ -1,0 +1,16 @@
+"""Base classes that only type checkers and editors see: `class Queue(stubs.Queue, Station)`.
+
+The generated stubs.pyi declares LINE's spellings in them. At run time they drop out of the list of bases.
+It also has `Options`, the fields of `SolverOptions` as the type of a solver's keywords.
+"""
+
+
+class NoBase:
+    def __mro_entries__(self, bases: tuple[object, ...]) -> tuple[()]:
+        return ()
+
+
+def __getattr__(name: str) -> NoBase:
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return NoBase()
