@@ -21,7 +21,6 @@ MODULES = {
     "java": "pyline.java",
     "errors": "pyline.errors",
 }
-IMPATIENCE_SOLVERS = ("impatience_models", "retrial_analyzer")
 PLUMBING = ("Spelled", "Element", "object")
 
 
@@ -93,8 +92,8 @@ def entry(item, other_names: list[str]) -> str:
 
 def family_of(item) -> str:
     """The folder of `api/qsys` that a formula belongs to; empty for anything else."""
-    found = re.match(r"pyline\.api\.qsys\.(\w+)\.", item.__module__)
-    return found[1] if found else "impatience" if item.__module__.endswith(IMPATIENCE_SOLVERS) else ""
+    found = re.match(r"pyline\.(?:api\.qsys|solvers(?=\.impatience))\.(\w+)\.", item.__module__)
+    return found[1] if found else ""
 
 
 def page(module_name: str) -> str:

@@ -50,13 +50,13 @@ class Progress:
 
 
 def interruptibly(work: Callable[[], Result]) -> Result:
-    """Run on a thread of its own, since Python sees no Ctrl-C while its main thread is in SuperLU or Java."""
+    """Run on a thread of its own, since Python sees no Ctrl-C while it is in SuperLU, HiGHS or Java."""
     outcome: Future[Result] = Future()
 
     def run() -> None:
         try:
             outcome.set_result(work())
-        except (RuntimeError, MemoryError) as error:
+        except Exception as error:  # noqa: BLE001, since the waiting thread raises it
             outcome.set_exception(error)
 
     thread = threading.Thread(target=run, daemon=True)

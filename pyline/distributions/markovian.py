@@ -17,7 +17,7 @@ from pyline.lazy import linalg
 from pyline.numerics.dense import eliminate, row_sums
 
 ROUNDING = 1e-14  # relative to the rate of leaving a phase
-_BATCH_CELLS = 2**20  # matrix entries held at once when a function is evaluated at many points
+_BATCH_ENTRIES = 2**20  # matrix entries held at once when a function is evaluated at many points
 
 
 def subgenerator(name: str, values: ArrayLike) -> tuple[Floats, Floats]:
@@ -105,7 +105,7 @@ class Markovian(stubs.Markovian, Distribution):
         return weights.sum()
 
     def _batches(self, points: Any) -> list[Any]:
-        return np.array_split(points, 1 + points.size * self.D0.size // _BATCH_CELLS)
+        return np.array_split(points, 1 + points.size * self.D0.size // _BATCH_ENTRIES)
 
     def _propagate(self, start: Floats, x: Floats) -> Floats:
         """Return the weight of each phase at times x; the last column is that of having finished."""

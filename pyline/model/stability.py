@@ -12,9 +12,9 @@ from pyline.model.constants import RoutingStrategy
 from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Discipline, Preemption, Sharing
 from pyline.model.flows import Pair
 from pyline.model.struct import NetworkStruct
+from pyline.model.traffic import offered_flows, open_flows
 
 _ROUNDING = 1e-10
-_MAX_STEPS = 100_000
 _HEAVY_LOAD = 0.9
 
 
@@ -40,7 +40,7 @@ def unstable_queues(sn: NetworkStruct) -> np.ndarray:
 
 def open_loads(sn: NetworkStruct) -> Floats:
     """Return [M], the work that open jobs would bring per unit of time if none were lost or held up."""
-    return _work(sn.visits * sn.arrival_rates[sn.chain_of], sn.means).sum(axis=1) * ~sn.is_source
+    return _work(open_flows(sn), sn.means).sum(axis=1) * ~sn.is_source
 
 
 def infinite_means(sn: NetworkStruct) -> np.ndarray:
@@ -108,40 +108,23 @@ def _long_run_speed(sn: NetworkStruct, station: int) -> float:
 
 def _certain_flows(sn: NetworkStruct, speeds: Floats) -> Floats:
     """Return [2, M, K] least rates at which open jobs come and go; flows that may be lost count as 0."""
-    pairs = [pair for pair in sn.laws if sn.njobs[pair[1]] == inf]
-    index = {pair: position for position, pair in enumerate(pairs)}
-    stations, classes = np.array(pairs).T
-    steps = [(index[a], index[b], p) for a in pairs for b, p in sn.station_routes[a].items()]
-    origins, targets = np.array([step[:2] for step in steps], int).reshape(-1, 2).T
-    chances = np.array([step[2] for step in steps])
-    work = sn.means[stations, classes]
-    external = np.where(sn.is_source[stations], sn.rates[stations, classes], 0.0)
+    speeds = np.where((open_loads(sn) == inf) & (speeds < inf), 0, speeds)  # stalled by an infinite mean
 
-    def settle(passing: Floats | None, kept: Floats) -> tuple[Floats, Floats]:
-        """Raise the flows to their fixed point. With no `passing` given, a station passes what it can."""
-        flow = np.zeros(len(pairs))
-        for _ in range(_MAX_STEPS):
-            load = np.bincount(stations, _work(flow, work), sn.nstations)
-            share = np.divide(speeds, load, out=np.ones(len(load)), where=load > speeds)[stations]
-            leaving = flow * (share if passing is None else passing)
-            previous, flow = (
-                flow,
-                kept * (external + np.bincount(targets, leaving[origins] * chances, len(pairs))),
-            )
-            if np.allclose(flow, previous, rtol=1e-14, atol=0):
-                break
-        return flow, share
+    def passing(offered: Floats) -> Floats:
+        load = _work(offered, sn.means).sum(axis=1)
+        return np.divide(speeds, load, out=np.ones(len(load)), where=load > speeds)[:, None]
 
-    _, passing = settle(None, np.ones(len(pairs)))
-    # Only first come, first served is known to throttle all classes alike.
-    alike = [len(sn.classes_at[i]) == 1 or DISCIPLINES[sn.sched[i]] == Discipline() for i in stations]
-    passing = np.where((passing == 1) | alike, passing, 0.0)
+    shares = passing(offered_flows(sn, lambda offered: offered * passing(offered)))
+    for station, classes in enumerate(sn.classes_at):
+        # Only first come, first served is known to throttle all classes alike.
+        if shares[station] < 1 and len(classes) > 1 and DISCIPLINES[sn.sched[station]] != Discipline():
+            shares[station] = 0
     uncertain = {pair for pairs in _jsq_choices(sn).values() for pair in pairs}
-    kept = [not (sn.may_lose(pair) or pair in uncertain or _ends(sn.laws[pair])) for pair in pairs]
-    arriving, _ = settle(passing, np.array(kept, float))
-    rates = np.zeros((2, sn.nstations, sn.nclasses))
-    rates[:, stations, classes] = arriving, arriving * passing
-    return rates
+    kept = np.zeros((sn.nstations, sn.nclasses))
+    for pair, law in sn.laws.items():
+        kept[pair] = not (sn.may_lose(pair) or pair in uncertain or _ends(law))
+    arriving = offered_flows(sn, lambda offered: offered * shares, kept)
+    return np.array([arriving, arriving * shares])
 
 
 def _ends(law: object) -> bool:

@@ -14,13 +14,12 @@ _STIRLING_SERIES = (-1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 _STIRLING_FROM = 40
 
 
-@np.errstate(divide="ignore")
 def poisson_deviance(n: Values, mean: Values) -> Values:
     """mean - n - n log(mean / n) for n > 0, without cancellation where the two are close (Loader 2000)."""
     v = (mean - n) / (mean + n)
     gap = abs(v) if isinstance(v, float) else np.abs(v).max(initial=0)
     close = v * (mean - n - 2.0 * n * v * v * horner(_ATANH_SERIES[-7 if gap < 0.08 else 0 :], v * v))
-    return close if gap < 0.4 else np.where(abs(v) < 0.4, close, mean - n - n * np.log(mean / n))[()]
+    return close if gap < 0.4 else np.where(abs(v) < 0.4, close, mean - n - n * np.log(mean / n + 5e-324))[()]
 
 
 def log_factorial(n: Values) -> Values:
@@ -56,8 +55,9 @@ def poisson_weights(mean: float, tiny: float) -> tuple[int, Floats]:
     They follow from their ratios, outward from the mode (Fox and Glynn 1988). Kernels can call this.
     """
     mode, reach = int(mean), 60 + int(12 * math.sqrt(mean))
-    weights = np.ones(2 * reach)  # the mode is in the middle
-    below, above, weight, total = 0, 0, 1.0, 1.0
+    weights = np.empty(2 * reach)
+    weights[reach] = weight = total = 1.0  # at the mode
+    below = above = 0
     while below < min(mode, reach) and weight > tiny:
         weight *= (mode - below) / mean
         below += 1

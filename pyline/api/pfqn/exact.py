@@ -18,14 +18,14 @@ from pyline.checks import Floats
 from pyline.errors import LimitError
 
 MAX_SECONDS = 120
-MAX_CELLS = 250_000_000  # numbers held at once: 2 GB
+MAX_ENTRIES = 250_000_000  # numbers held at once: 2 GB
 _STEPS_PER_CALL = 100_000_000  # between chances to see Ctrl-C
 _SURELY_QUICK = 10**6  # populations x stations x classes
 _FIXED_RATE = np.ones(1)
 
 
 def estimated_cost(network: ClosedNetwork) -> tuple[float, float]:
-    """Return roughly the seconds and the cells of memory that `solve_exact` takes, from the sizes alone."""
+    """Return roughly the seconds and the numbers held at once that `solve_exact` takes, from the sizes alone."""
     size = float(min(network.lattice_size, 10**30))
     jobs = network.jobs.tolist()
     stations, classes = len(network.demands), len(jobs) - jobs.count(0)
@@ -37,8 +37,8 @@ def estimated_cost(network: ClosedNetwork) -> tuple[float, float]:
 
 
 def _check_size(network: ClosedNetwork) -> None:
-    seconds, cells = estimated_cost(network)
-    if seconds > MAX_SECONDS or cells > MAX_CELLS:
+    seconds, entries = estimated_cost(network)
+    if seconds > MAX_SECONDS or entries > MAX_ENTRIES:
         raise LimitError(
             f"an exact solution for the population {network.jobs.tolist()} at {len(network.demands)} queues "
             f"is past the limit of about {MAX_SECONDS} s and 2 GB; the Linearizer (method 'lin') has none"

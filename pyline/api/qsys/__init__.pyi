@@ -62,7 +62,7 @@ from .impatience.retrial import (
     RetrialQueueResult as RetrialQueueResult,
     qsys_bmapphnn_retrial as qsys_bmapphnn_retrial,
 )
-from .impatience_models import (
+from .impatience.models import (
     RenegingInfo as RenegingInfo,
     RetrialInfo as RetrialInfo,
     detect_reneging_topology as detect_reneging_topology,
@@ -105,7 +105,7 @@ from .matrix.marked_arrivals import (
     qsys_mmapgk1 as qsys_mmapgk1,
 )
 from .matrix.renewal_arrivals import qsys_dmc as qsys_dmc, qsys_phm1 as qsys_phm1, qsys_phmc as qsys_phmc
-from .retrial_analyzer import (
+from .impatience.models import (
     BmapMatrix as BmapMatrix,
     PhDistribution as PhDistribution,
     QbdStatespace as QbdStatespace,

@@ -11,7 +11,8 @@ from pyline.checks import Floats
 from pyline.errors import UnstableError, UnsupportedError
 from pyline.model import NetworkStruct, flows
 from pyline.model.struct import Feature
-from pyline.solvers.analytic.product_form import ProductForm, at_servers, open_flows, queue_stations
+from pyline.model.traffic import open_flows
+from pyline.solvers.analytic.product_form import ProductForm, at_servers, queue_stations
 from pyline.solvers.analytic.rules import GPS_ROUNDS, crowds, shares_by_class, station_rules
 from pyline.solvers.analytic.streams import arrival_variability, stays_of
 

@@ -18,6 +18,7 @@ from pyline.errors import LimitError
 from pyline.model import NetworkStruct, SchedStrategy
 from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.struct import Feature
+from pyline.model.traffic import open_flows
 
 MAX_SERVERS = 10_000_000
 _PRODUCT_FORM_FEATURES = (
@@ -59,11 +60,6 @@ def is_open(sn: NetworkStruct) -> bool:
 def at_servers(sn: NetworkStruct, values: Floats) -> Floats:
     """Return [M, K] values with 0 at a Source; without one, the same array."""
     return values * ~sn.is_source[:, None] if SchedStrategy.EXT in sn.sched else values
-
-
-def open_flows(sn: NetworkStruct) -> Floats:
-    """[M, K] arrival rates of open jobs."""
-    return sn.visits * sn.arrival_rates[sn.chain_of]
 
 
 def speed_table(sn: NetworkStruct, station: int) -> Floats:

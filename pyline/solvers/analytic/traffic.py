@@ -10,27 +10,9 @@ import numpy as np
 from pyline.checks import Floats
 from pyline.errors import UnstableError, UnsupportedError
 from pyline.model import NetworkStruct
-from pyline.numerics.fixed_point import fixed_point
-from pyline.solvers.analytic.product_form import open_flows, queue_stations
+from pyline.model.traffic import offered_flows, open_flows
+from pyline.solvers.analytic.product_form import queue_stations
 from pyline.solvers.analytic.rules import ranks, shares_by_class
-
-
-class Moves:
-    """The routing from station to station, as arrays over its steps."""
-
-    def __init__(self, sn: NetworkStruct) -> None:
-        steps = [
-            (*a, *b, chance) for a, targets in sn.station_routes.items() for b, chance in targets.items()
-        ]
-        *indices, self.chance = np.array(steps).reshape(-1, 5).T
-        self.station, self.jobclass, self.next_station, self.next_class = np.array(indices, dtype=np.int64)
-        self.origin = self.station * sn.nclasses + self.jobclass
-        self.target = self.next_station * sn.nclasses + self.next_class
-
-    def arrivals(self, leaving: Floats) -> Floats:
-        """Return the [M, K] rates of arrival that these rates of departure bring about."""
-        amounts = leaving.ravel()[self.origin] * self.chance
-        return np.bincount(self.target, amounts, leaving.size).astype(float).reshape(leaving.shape)
 
 
 def throttled_flows(sn: NetworkStruct) -> tuple[Floats, Floats, np.ndarray]:
@@ -53,16 +35,7 @@ def throttled_flows(sn: NetworkStruct) -> tuple[Floats, Floats, np.ndarray]:
             tput[i] *= np.where(wanted > left, np.maximum(left, 0) / np.maximum(wanted, 1e-300), 1)
         return tput
 
-    moves, unit = Moves(sn), np.where(nominal > 0, nominal, 1)
-
-    def step(shares: Floats, _: None) -> Floats:
-        leaving = np.where(
-            sn.is_source[:, None], nominal, served(shares.reshape(unit.shape).clip(0, 1) * unit)
-        )
-        return (np.where(sn.is_source[:, None], nominal, moves.arrivals(leaving)) / unit).ravel()
-
-    shares, _ = fixed_point(step, None, (nominal / unit).ravel(), 1e-13, 100_000, "the traffic equations")
-    offered = np.where(shares > 1e-12, shares, 0).reshape(unit.shape) * unit
+    offered = offered_flows(sn, served)
     tput = served(offered)
     for i in rank:
         if not sn.scv.any() and math.isclose(offered[i] @ sn.means[i], speed[i]):

@@ -15,8 +15,8 @@ from pyline.lazy import sparse
 from pyline.model import NetworkStruct
 from pyline.model.features import Patience, ServerSchedule
 from pyline.model.struct import Feature
+from pyline.model.traffic import Moves
 from pyline.numerics.ode import solve_ode
-from pyline.solvers.analytic.traffic import Moves
 from pyline.solvers.fluid.sharing import Servers
 
 MAX_FITTED_PHASES = 50

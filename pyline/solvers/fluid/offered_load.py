@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from math import inf
 
 import numpy as np
 
 from pyline.api import qsys
+from pyline.api.qsys.impatience.abandonment import erlang_a_chances
 from pyline.checks import Floats
 from pyline.distributions import NHPP
 from pyline.distributions.markovian import is_exponential
@@ -45,13 +45,13 @@ def _jobs_and_busy(load: float, servers: float, room: float, impatience: float) 
         if load >= servers:
             return inf, servers
         return load + qsys.erlang_c(servers, load) * load / (servers - load), load
-    reach = load / impatience if impatience else inf
-    top = min(room, min(servers, room) + reach + 10 * math.sqrt(reach) + 50)
-    birth_death.check_states(top, "the capacity or the patience")
-    jobs = np.arange(int(top) + 1)
-    busy = np.minimum(jobs, servers)
-    chances = birth_death.stationary(load, np.maximum(busy + (jobs - busy) * impatience, 1e-100)[1:])
-    return float(chances @ jobs), float(chances @ busy)
+    if not (servers or impatience):
+        return room, 0.0
+    servers = int(min(servers, room))
+    birth_death.check_states(servers, "the capacity")
+    chances = erlang_a_chances(load, 1.0, impatience, servers, room - servers, 1e-20, birth_death.MAX_STATES)
+    jobs = np.arange(len(chances))
+    return float(chances @ jobs), float(chances @ np.minimum(jobs, servers))
 
 
 def modified_offered_load(sn: NetworkStruct, times: Floats) -> Floats:

@@ -16,8 +16,9 @@ from pyline.api.pfqn.network import speed_at
 from pyline.checks import Floats, Ints
 from pyline.jit import cold, inlined, jitable, kernel
 from pyline.model import NetworkStruct
+from pyline.model.traffic import open_flows
 from pyline.numerics.fixed_point import fixed_point
-from pyline.solvers.analytic.product_form import most_jobs, open_flows, queue_stations, speed_table
+from pyline.solvers.analytic.product_form import most_jobs, queue_stations, speed_table
 from pyline.solvers.fluid.noise import Noise, drift_and_spread, noise_of, solve_lyapunov
 from pyline.solvers.fluid.sharing import Servers, served_by_delay
 

@@ -23,12 +23,12 @@ from pyline.model import NetworkStruct
 from pyline.model.disciplines import BY_MEAN, DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.features import Balking, Patience, Retrial, ServerSchedule
 from pyline.model.flows import Pair
+from pyline.model.traffic import open_flows
 from pyline.numerics.cdf_table import Table, steps, tabulate
 from pyline.numerics.laplace import invert
 from pyline.solvers.analytic.product_form import (
     ProductForm,
     is_correlated,
-    open_flows,
     poisson_fed,
     product_form_objection,
     station_objection,

@@ -12,10 +12,12 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.engines.output.replications import checkpoint
+from pyline.numerics.poisson import poisson_weights
 from pyline.staffing.exact.regimes import Cohort
 from pyline.staffing.exact.timetable import Timetable
 
 _MOST_CELLS = 4_000_000  # in the table
+_poisson_weights = functools.lru_cache(maxsize=256)(poisson_weights)
 
 
 class Backlog:
@@ -103,17 +105,6 @@ class Backlog:
 def _margin(count: float) -> float:
     """Return how far a Poisson number near `count` strays from its mean with a chance below 1e-14."""
     return 8 * math.sqrt(count) + 64
-
-
-@functools.lru_cache(maxsize=256)
-def _poisson_weights(mean: float, tiny: float) -> tuple[int, Floats]:
-    """Return the least count whose chance is above `tiny`, and the chances from there to the greatest."""
-    counts = np.arange(max(int(mean - _margin(mean)), 0), int(mean + _margin(mean)))
-    with np.errstate(divide="ignore"):
-        logs = np.append(0, np.cumsum(np.log(mean / counts[1:])))
-    weights = np.exp(logs - logs.max())
-    kept = np.flatnonzero(weights > tiny)
-    return int(counts[kept[0]]), weights[kept] / weights[kept].sum()
 
 
 def _convolved(one: Floats, other: Floats) -> Floats:

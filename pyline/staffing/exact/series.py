@@ -11,31 +11,18 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.jit import jitable
+from pyline.numerics.poisson import poisson_weights
 
 
 @jitable
 def power_series(jumps: float, tiny: float) -> Floats:
     """Return Poisson probabilities and their tails, without those below `tiny`."""
-    mode = int(jumps)
-    series = np.zeros((2, mode + 60 + int(12 * math.sqrt(jumps))))
-    weights, total = series[0], 1.0
-    weights[mode] = 1.0
-    k = mode
-    while k > 0 and weights[k] > tiny:
-        weights[k - 1] = weights[k] * (k / jumps)
-        k -= 1
-        total += weights[k]
-    last = mode
-    while last + 1 < len(weights) and weights[last] > tiny:
-        last += 1
-        weights[last] = weights[last - 1] * (jumps / last)
-        total += weights[last]
-    tail, scale = 0.0, 1 / total
-    for k in range(last, -1, -1):
-        weights[k] *= scale
-        series[1, k] = tail
-        tail += weights[k]
-    return series[:, : last + 1]
+    fewest, weights = poisson_weights(jumps, tiny)
+    series, tail = np.zeros((2, fewest + len(weights))), 0.0
+    for k in range(series.shape[1] - 1, -1, -1):
+        series[0, k], series[1, k] = weights[k - fewest] if k >= fewest else 0.0, tail
+        tail += series[0, k]
+    return series
 
 
 @jitable

@@ -7,8 +7,9 @@ import math
 import numpy as np
 
 from pyline.api import qsys
+from pyline.api.qsys.closed_form import erlang
+from pyline.api.qsys.impatience.abandonment import erlang_a_chances
 from pyline.errors import LimitError
-from pyline.numerics import birth_death
 from pyline.staffing.exact.regimes import Band
 from pyline.staffing.study import UNLIMITED, Study
 
@@ -22,20 +23,14 @@ def stationary(arrival_rate: float, service_rate: float, agents: int, study: Stu
         return Band(0, np.ones(1))
     if agents == 0 and study.patience is None:
         return Band(limit, np.ones(1))
-    top = int(2 * arrival_rate / service_rate) + 64
-    while top <= 2 * MOST_PRESENT:
-        present = np.arange(1, min(top, limit) + 1)
-        deaths = (
-            np.minimum(present, agents) * service_rate + np.maximum(present - agents, 0) * study.abandon_rate
-        )
-        values = birth_death.stationary(np.full(len(present), arrival_rate), deaths)
-        if top >= limit or values[-1] < tiny:
-            kept = np.flatnonzero(values >= tiny)
-            return Band(int(kept[0]), values[kept[0] : kept[-1] + 1])
-        top *= 2
-    raise LimitError(
-        f"the steady queue passes the limit of {MOST_PRESENT:,} calls: add agents or use --start empty"
-    )
+    agents = min(agents, limit)
+    room, theta = limit - agents, study.abandon_rate
+    try:
+        values = erlang_a_chances(arrival_rate, service_rate, theta, agents, room, tiny / 100, MOST_PRESENT)
+    except LimitError as error:
+        raise LimitError(f"{error}: add agents or use --start empty") from None
+    kept = np.flatnonzero(values >= tiny)
+    return Band(int(kept[0]), values[kept[0] : kept[-1] + 1])
 
 
 def erlang_b(load: float, service_rate: float, agents: int, study: Study) -> dict[str, float]:
@@ -49,7 +44,8 @@ def erlang_c(load: float, service_rate: float, agents: int, study: Study) -> dic
     """Measures when every call waits for as long as it takes. In overload no target is met."""
     if load >= agents:
         return dict.fromkeys(study.thresholds, 0.0) | _measures(math.inf, 1, 0, 0, 1)
-    delayed, drain_rate = float(qsys.erlang_c(agents, load)), (agents - load) * service_rate
+    delayed = erlang.delay_from_blocking(agents, load, erlang.blocking(float(agents), float(load)))
+    drain_rate = (agents - load) * service_rate
     levels = {name: 1 - delayed * math.exp(-drain_rate * time) for name, time in study.thresholds.items()}
     return levels | _measures(delayed / drain_rate, delayed, 0, 0, load / agents)
 

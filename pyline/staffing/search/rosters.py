@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import threading
-from concurrent.futures import Future, wait
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError, ToleranceError
 from pyline.lazy import optimize, pd, sparse
-from pyline.progress import Progress
+from pyline.progress import Progress, interruptibly
 from pyline.staffing import units
 from pyline.staffing.inputs import calendars
 from pyline.staffing.plans import Schedule, read_schedule
@@ -149,11 +148,12 @@ def _cheapest(costs: Floats, rows: Any, bounds: Floats, seconds: float) -> tuple
     """Minimise the cost subject to `rows @ counts >= bounds`. Days that share no shift are solved apart."""
     parts, part_of = sparse.csgraph.connected_components(sparse.block_array([[None, rows], [rows.T, None]]))
     counts, least, scale = np.zeros(len(costs), dtype=np.int64), 0.0, costs.min(initial=np.inf)
+    solve = partial(optimize.milp, integrality=1, options={"time_limit": seconds, "mip_rel_gap": 0})
     with Progress("days", parts) as bar:
         for part in np.unique(part_of[: len(bounds)][bounds > 0]):
             own_rows, own = (np.flatnonzero(labels == part) for labels in np.split(part_of, [len(bounds)]))
             constraint = optimize.LinearConstraint(rows[own_rows][:, own], bounds[own_rows])
-            result = _interruptible_milp(costs[own] / scale, constraint, seconds)
+            result = interruptibly(partial(solve, costs[own] / scale, constraints=constraint))
             if result.status == _INFEASIBLE:
                 raise InputError("the shifts cannot cover the plan within their daily limits: raise `most`")
             if result.x is None:
@@ -165,20 +165,3 @@ def _cheapest(costs: Floats, rows: Any, bounds: Floats, seconds: float) -> tuple
             bar.advance()
     gap = 1 - least / float(counts @ costs) if counts.any() else 0.0
     return counts, gap if gap > 1e-12 else 0.0
-
-
-def _interruptible_milp(costs: Floats, constraint: Any, seconds: float) -> Any:
-    """The solver does not look for Ctrl-C, so it runs on a thread that the process need not wait for."""
-    solve, outcome = optimize.milp, Future[Any]()
-    options = {"time_limit": seconds, "mip_rel_gap": 0}
-
-    def work() -> None:
-        try:
-            outcome.set_result(solve(costs, constraints=constraint, integrality=1, options=options))
-        except (ValueError, MemoryError, RuntimeError) as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    while not wait([outcome], timeout=0.2).done:
-        pass
-    return outcome.result()

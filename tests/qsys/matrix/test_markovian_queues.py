@@ -13,7 +13,7 @@ from scipy import sparse, stats
 from conformance.qsys.matrix_inputs import ERLANG, bursty, random_map, random_ph
 from pyline import ggk
 from pyline.api import qsys
-from pyline.distributions import MAP, Det, Erlang, Exp, Gamma, Lognormal, Pareto, Uniform
+from pyline.distributions import MAP, PH, Det, Erlang, Exp, Gamma, Lognormal, Pareto, Uniform
 from pyline.errors import InputError, LimitError, UnstableError, UnsupportedError
 from pyline.numerics.markov import stationary
 
@@ -268,3 +268,14 @@ def test_waits_at_two_constant_servers_agree_with_simulation():
         (waits[:, None] <= np.arange(6) / 2 + 1e-7).mean(axis=0), exact["waiting_time_dist"][:6], atol=0.01
     )
     assert waits.mean() == pytest.approx(exact["mean_waiting_time"], rel=0.04)
+
+
+def test_laws_and_formulas_forgive_the_same_typing():
+    D0, D1, alpha = [[-2.3, 0.3], [0.2, -0.7333333]], [[2, 0], [0, 8 / 15]], [0.3333333, 0.6666666]
+    law = MAP(D0, D1)
+    assert np.abs((law.D0 + law.D1).sum(axis=1)).max() < 1e-15
+    assert qsys.qsys_mapm1(D0, D1, 2).utilization == pytest.approx(law.rate / 2, rel=1e-13)
+    assert qsys.qsys_phm1(alpha, D0, 2)["utilization"] == pytest.approx(PH(alpha, D0).rate / 2, rel=1e-13)
+    for build in MAP, lambda *matrices: qsys.qsys_mapm1(*matrices, 2):
+        with pytest.raises(InputError, match=r"row 1 of D0 \+ D1"):
+            build([[-2.3, 0.3], [0.2, -0.73333]], D1)

@@ -72,7 +72,7 @@ def _scalar_blocking(s: float, a: float) -> float:
         return poisson_pmf(s, a)  # the Poisson mass above s is below rounding error
     if a > _HEAVY * s:
         return _in_overload(s, a)
-    return _near_balance(s, a)
+    return float(_near_balance(s, a))
 
 
 def _near_balance(s: Values, a: Values) -> Values:
@@ -80,12 +80,13 @@ def _near_balance(s: Values, a: Values) -> Values:
     z, sign = deviance**0.5, 2.0 * (a > s) - 1.0
     eta = sign * z * (2.0 / s) ** 0.5
     if isinstance(s, float):
-        factor, terms = _cached_expansion(s)
+        (factor, terms), reach = _cached_expansion(s), abs(eta)
     else:
         factor, terms = _cached_expansion(float(s[0])) if s.min() == s.max() else _expansion(s)
-        terms = terms[-_SHORT_TERMS:] if np.abs(eta).max() < _SHORT_REACH else terms
+        reach = np.abs(eta).max()
+    correction = 1.0 + horner(terms[-_SHORT_TERMS:] if reach < _SHORT_REACH else terms, eta)
     weight = np.exp(deviance * (a > s) - deviance)  # below balance, erfcx(-z) = 2 exp(z²) - erfcx(z)
-    return weight / ((1.0 + horner(terms, eta) + sign * factor * erfcx(z)) * weight + (1.0 - sign) * factor)
+    return weight / ((correction + sign * factor * erfcx(z)) * weight + (1.0 - sign) * factor)
 
 
 def _with_few_servers(s: Floats, a: Floats) -> Floats:

@@ -72,7 +72,7 @@ def erlang_a_chances(
     """The law of the number in the M/M/s+M queue, down to `tol` of its peak, if at most `most` jobs wait."""
     totals = _until_negligible(lambda k: theta * k, arrivals, servers * mu, tol, min(room, most + 1))
     if len(totals) > most:
-        raise LimitError(f"the steady queue passes the limit of {most:,} waiting")
+        raise LimitError(f"the steady queue passes the limit of {most:,} waiting jobs")
     return _chances(arrivals, mu, servers, totals)
 
 
@@ -101,7 +101,7 @@ def _stages_over(counts: Floats, rate: float, theta: float, time: float) -> Floa
     return np.append(last + tails * ((first - last) / tails[0]), last)
 
 
-class _Line:
+class _DelayedJob:
     """The fate of a job that has to wait. `totals[k]` is the abandonment rate of a queue of k."""
 
     def __init__(self, arrivals: float, capacity: float, totals: Floats, theta: float | None) -> None:
@@ -241,9 +241,9 @@ def qsys_mgisrgi_whitt(
     free, full = float(chances[:s].sum()), float(chances[s:-1].sum())
     admitted = free + full
     no_wait, waits = free / admitted, full / admitted
-    line = _Line(arrivals, s * mu, totals, theta) if r else None
-    served_1, served_2, abandon_1, abandon_2 = line.moments() if line else (0.0, 0.0, 0.0, 0.0)
-    stays, leaves = (float(line.served), float(line.abandons)) if line else (1.0, 0.0)
+    job = _DelayedJob(arrivals, s * mu, totals, theta) if r else None
+    served_1, served_2, abandon_1, abandon_2 = job.moments() if job else (0.0, 0.0, 0.0, 0.0)
+    stays, leaves = (float(job.served), float(job.abandons)) if job else (1.0, 0.0)
     served = no_wait + waits * stays
     served_wait, abandon_wait = waits * served_1 / served, abandon_1 / (leaves or inf)
     result = {
@@ -273,7 +273,7 @@ def qsys_mgisrgi_whitt(
     }
     if wPoints is not None and np.size(wPoints):
         times = checks.array("wPoints", wPoints, ndim=1, minimum=0)
-        if_served, if_abandons = line.distributions(times, terms) if line else np.zeros((2, times.size))
+        if_served, if_abandons = job.distributions(times, terms) if job else np.zeros((2, times.size))
         in_time = no_wait + waits * stays * if_served
         result["waitPoints"], result["cdfWaitServed"] = times, in_time / served
         result["cdfWaitAbandon"], result["cdfWait"] = if_abandons, in_time + waits * leaves * if_abandons

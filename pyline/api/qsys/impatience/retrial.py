@@ -15,7 +15,7 @@ from pyline.api.qsys.impatience.orbit_levels import Levels, banded_levels, level
 from pyline.api.qsys.matrix.batch_arrivals import batch_process
 from pyline.api.qsys.matrix.server_phases import configurations, server_moves
 from pyline.checks import Floats
-from pyline.distributions import PH
+from pyline.distributions import Markovian
 from pyline.distributions.markovian import MarkedMAP
 from pyline.distributions.phase_type import checked_ph
 from pyline.errors import InputError, LimitError, UnstableError
@@ -67,7 +67,7 @@ class Orbit(NamedTuple):
 class RetrialChain:
     """The level is the orbit's size, and the phase that of the arrivals and then of the servers."""
 
-    def __init__(self, arrivals: MarkedMAP, service: PH, servers: int, orbit: Orbit) -> None:
+    def __init__(self, arrivals: MarkedMAP, service: Markovian, servers: int, orbit: Orbit) -> None:
         self.service, self.servers, self.orbit = service, servers, orbit
         counts = [configurations(len(service.alpha), busy) for busy in range(servers + 1)]
         busy = np.repeat(np.arange(servers + 1), counts)
@@ -149,7 +149,7 @@ class RetrialChain:
         )
 
 
-def _all_server_moves(service: PH, servers: int) -> list[Any]:
+def _all_server_moves(service: Markovian, servers: int) -> list[Any]:
     """Return the `ServerMoves` of 1 to `servers` busy servers, as three block-diagonal matrices."""
     if len(service.alpha) == 1:
         rates = np.arange(1, servers + 1) / service.mean
@@ -183,7 +183,7 @@ def _rows(factors: Any, block: Any) -> Any:
 
 
 def retrial_chain(
-    arrivals: MarkedMAP, service: PH, servers: int, orbit: Orbit, most_phases: float = MAX_BLOCK
+    arrivals: MarkedMAP, service: Markovian, servers: int, orbit: Orbit, most_phases: float = MAX_BLOCK
 ) -> RetrialChain:
     phases = len(arrivals.D0) * configurations(len(service.alpha) + 1, servers)
     if phases > most_phases:

@@ -28,8 +28,8 @@ _PRODUCTS_PER_CALL = 100_000_000  # so that the kernel returns often enough for 
 _BATCH = 128
 
 
-class Ticks(NamedTuple):
-    """The number X of Poisson events within a service time, given a number N of terms."""
+class Jumps(NamedTuple):
+    """The number X of jumps of the uniformized chain within a service time, given a number N of terms."""
 
     chances: Floats  # P(X = n) for n < N
     beyond: float  # P(X >= N)
@@ -38,7 +38,7 @@ class Ticks(NamedTuple):
 
 class Service(NamedTuple):
     mean: float
-    ticks: Callable[[float, int], Ticks]  # from the rate of the events and N
+    jumps: Callable[[float, int], Jumps]  # from the rate of the jumps and N
 
 
 class Counts(NamedTuple):
@@ -49,7 +49,7 @@ class Counts(NamedTuple):
     terms: int
 
 
-def _mixed_poisson(means: Floats, weights: Floats, terms: int) -> Ticks:
+def _mixed_poisson(means: Floats, weights: Floats, terms: int) -> Jumps:
     """The means must ascend."""
     chances, roots = np.empty(terms), np.sqrt(means)
     for start in range(0, terms, _BATCH):
@@ -60,7 +60,7 @@ def _mixed_poisson(means: Floats, weights: Floats, terms: int) -> Ticks:
     far = slice(roots.searchsorted(sqrt(terms) - 12), None)
     beyond = special.pdtrc(terms - 1, means[far])
     excess = means[far] * beyond - terms * special.pdtrc(terms, means[far])
-    return Ticks(chances, beyond.dot(weights[far]), max(excess.dot(weights[far]), 0.0))
+    return Jumps(chances, beyond.dot(weights[far]), max(excess.dot(weights[far]), 0.0))
 
 
 def constant_service(length: float) -> Service:
@@ -68,26 +68,26 @@ def constant_service(length: float) -> Service:
 
 
 def gamma_service(shape: float, scale: float) -> Service:
-    def ticks(rate: float, terms: int) -> Ticks:
+    def jumps(rate: float, terms: int) -> Jumps:
         odds, n = rate * scale, np.arange(terms - 1)
         chance = odds / (1 + odds)
         logs = np.append(-shape * np.log1p(odds), np.log(chance * (shape + n) / (n + 1))).cumsum()
         beyond, biased, further = special.betainc(
             [terms, terms, terms + 1], [shape, shape + 1, shape], chance
         )
-        return Ticks(np.exp(logs), beyond, max(shape * odds * biased - terms * further, 0.0))
+        return Jumps(np.exp(logs), beyond, max(shape * odds * biased - terms * further, 0.0))
 
-    return Service(shape * scale, ticks)
+    return Service(shape * scale, jumps)
 
 
 def _phase_service(law: PH) -> Service:
-    def ticks(rate: float, terms: int) -> Ticks:
+    def jumps(rate: float, terms: int) -> Jumps:
         stay = inverse(rate * np.eye(len(law.T)) - law.T)
         rows = power_rows(law.alpha, rate * stay, terms + 1)
         chances = rows[:-1].dot(stay.dot(law.exit_rates))
-        return Ticks(chances, rows[-1].sum(), rate * rows[-1].dot(law.time_left))
+        return Jumps(chances, rows[-1].sum(), rate * rows[-1].dot(law.time_left))
 
-    return Service(law.mean, ticks)
+    return Service(law.mean, jumps)
 
 
 def density_service(name: str, pdf: Any, end: float, scale: float) -> Service:
@@ -100,13 +100,13 @@ def density_service(name: str, pdf: Any, end: float, scale: float) -> Service:
     nodes, weights = density_rule(name, density, scale if end == inf else end)
     resolved = np.concatenate([[0.0], nodes[len(NODES) - 1 :: len(NODES)]])
 
-    def ticks(rate: float, terms: int) -> Ticks:
+    def jumps(rate: float, terms: int) -> Jumps:
         bumps = np.arange(0, sqrt(terms) + 10) ** 2 / rate  # each Poisson term is about 1 wide in the root
         x, widths = gauss.panel_rule(np.union1d(resolved, bumps))
         masses = (density(x) * widths * gauss.WEIGHTS).ravel()
         return _mixed_poisson(rate * x.ravel()[masses > 0], masses[masses > 0] / masses.sum(), terms)
 
-    return Service(float(weights.dot(nodes)), ticks)
+    return Service(float(weights.dot(nodes)), jumps)
 
 
 def described_service(svc: Any, scale: float) -> Service:
@@ -125,12 +125,12 @@ def described_service(svc: Any, scale: float) -> Service:
 
 
 @kernel
-def _add_ticks(state: Floats, steps: Floats, weights: Floats, start: int, stop: int, sums: Floats) -> None:
-    """Add the weighted state to both sums, and advance it by a tick; `steps` are without and with arrival."""
+def _add_jumps(state: Floats, steps: Floats, weights: Floats, start: int, stop: int, sums: Floats) -> None:
+    """Add the weighted state to both sums, and advance it by a jump; `steps` are without and with arrival."""
     counts, phases, _ = state.shape
     row = np.empty(phases)
-    for tick in range(start, stop):
-        for count in range(min(tick, counts - 1), -1, -1):
+    for jump in range(start, stop):
+        for count in range(min(jump, counts - 1), -1, -1):
             more = min(count + 1, counts - 1)
             for i in range(phases):
                 for j in range(phases):
@@ -138,25 +138,25 @@ def _add_ticks(state: Floats, steps: Floats, weights: Floats, start: int, stop: 
                     state[count, i, j] = 0.0
                 for j in range(phases):
                     if row[j] > 1e-100:
-                        sums[0, count, i, j] += weights[0, tick] * row[j]
-                        sums[1, count, i, j] += weights[1, tick] * row[j]
+                        sums[0, count, i, j] += weights[0, jump] * row[j]
+                        sums[1, count, i, j] += weights[1, jump] * row[j]
                         for k in range(phases):
                             state[count, i, k] += row[j] * steps[0, j, k]
                             state[more, i, k] += row[j] * steps[1, j, k]
 
 
-def _summed(steps: Floats, ticks: Ticks, cap: int) -> tuple[Floats, Floats]:
-    """Return the two sums, in which all later ticks count as the last one, and the state at that tick."""
-    terms, phases = len(ticks.chances), steps.shape[1]
+def _summed(steps: Floats, jumps: Jumps, cap: int) -> tuple[Floats, Floats]:
+    """Return the two sums, in which all later jumps count as the last one, and the state at that jump."""
+    terms, phases = len(jumps.chances), steps.shape[1]
     state = np.zeros((min(cap, terms) + 1, phases, phases))
     state[0] = np.eye(phases)
-    weights = np.array([ticks.chances, np.append(ticks.beyond, ticks.chances[:0:-1]).cumsum()[::-1]])
+    weights = np.array([jumps.chances, np.append(jumps.beyond, jumps.chances[:0:-1]).cumsum()[::-1]])
     sums = np.zeros((2, *state.shape))
     stride = _PRODUCTS_PER_CALL // (state.size * phases) + 1
     for start in range(0, terms, stride):
-        _add_ticks(state, steps, weights, start, min(start + stride, terms), sums)
-    sums[0] += ticks.beyond * state
-    sums[1] += ticks.excess * state
+        _add_jumps(state, steps, weights, start, min(start + stride, terms), sums)
+    sums[0] += jumps.beyond * state
+    sums[1] += jumps.excess * state
     return sums, state
 
 
@@ -170,10 +170,10 @@ def count_arrivals(
     mean = rate * service.mean
     terms = min(int(mean + 15 * sqrt(mean)) + 128, 2 * cap + 128, nmax)
     while True:
-        ticks = service.ticks(rate, terms)
-        rest = ticks.beyond + ticks.excess / mean
+        jumps = service.jumps(rate, terms)
+        rest = jumps.beyond + jumps.excess / mean
         if rest < _NEGLIGIBLE or terms >= min(cap, nmax):
-            sums, state = _summed(steps, ticks, cap)
+            sums, state = _summed(steps, jumps, cap)
             below_cap = 1.0 if terms < cap else state[:-1].sum()
             unmixed = np.abs(state[-1] - arrivals.pi).max()
             if rest * below_cap <= (tol if terms == nmax else _NEGLIGIBLE) and rest * unmixed <= tol:

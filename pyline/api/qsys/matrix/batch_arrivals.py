@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    listed,
-    require_stable,
-)
+from pyline.api.qsys.arguments import listed, require_stable
 from pyline.distributions.markovian import MarkedMAP
 from pyline.errors import InputError
 from pyline.numerics.qbd import MAX_STORED_RATES, check_size, mean_position, solve_reflected_walk

@@ -9,11 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    FULL_LOAD,
-    plain_arrivals,
-    require_stable,
-)
+from pyline.api.qsys.arguments import FULL_LOAD, plain_arrivals, require_stable
 from pyline.api.qsys.closed_form.littles_law import mean_measures
 from pyline.api.qsys.matrix.arrival_counts import constant_service, convolve_phases, count_arrivals
 from pyline.api.qsys.matrix.renewal_arrivals import MAX_SERVERS
@@ -24,7 +20,7 @@ from pyline.lazy import special
 from pyline.numerics.poisson import poisson_deviance, poisson_pmf
 from pyline.numerics.qbd import mean_position, solve_reflected_walk
 
-_MAX_TICKS = 50_000
+_MAX_JUMPS = 50_000
 _MANY_SERVERS = 100
 _MAX_SERVERS_WITH_LAWS = 1_000_000
 _MAX_POINTS = 2**24
@@ -67,9 +63,9 @@ def _arrivals_within(arrivals: MarkedMAP, length: float) -> Floats:
     if len(arrivals.D0) == 1:
         mean = arrivals.rate * length
         return poisson_pmf(np.arange(mean + 14 * sqrt(mean) + 40), mean)[:, None, None]
-    if -arrivals.D0.diagonal().min() * length > _MAX_TICKS:
-        raise LimitError(f"D0 has over {_MAX_TICKS:,} events in one service time; simulate the queue instead")
-    return count_arrivals(arrivals, constant_service(length), 2 * _MAX_TICKS).chances
+    if -arrivals.D0.diagonal().min() * length > _MAX_JUMPS:
+        raise LimitError(f"D0 has over {_MAX_JUMPS:,} events in one service time; simulate the queue instead")
+    return count_arrivals(arrivals, constant_service(length), 2 * _MAX_JUMPS).chances
 
 
 def _poisson_line_chances(offered: float, servers: int) -> Floats:

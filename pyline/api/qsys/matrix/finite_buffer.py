@@ -6,10 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    listed,
-    plain_arrivals,
-)
+from pyline.api.qsys.arguments import listed, plain_arrivals
 from pyline.api.qsys.matrix.arrival_counts import (
     Service,
     convolve_phases,
@@ -37,9 +34,9 @@ def _tail_sums(blocks: Floats) -> Floats:
     return blocks[::-1].cumsum(axis=0)[::-1]
 
 
-def _left_behind(chances: Floats, waking: Floats, room: int) -> Floats:
-    """Solve the chain at departures. `waking` leads from the start of an idle period to its end."""
-    phases, longest = len(waking), len(chances) - 1
+def _left_behind(chances: Floats, idle_period: Floats, room: int) -> Floats:
+    """Solve the chain at departures. `idle_period` leads from the phase at its start to that at its end."""
+    phases, longest = len(idle_period), len(chances) - 1
     check_size(phases, room * (min(longest, room / 2) * phases**2 + 100), "use a smaller K")
     at_least = _tail_sums(chances)
     stacks = [(blocks, blocks[:0:-1].reshape(-1, phases)) for blocks in (chances, at_least)]
@@ -50,7 +47,7 @@ def _left_behind(chances: Floats, waking: Floats, room: int) -> Floats:
         blocks, stack = stacks[n == room - 1]
         if n > longest:
             return stack, down
-        return np.concatenate([waking.dot(blocks[n]), stack[len(stack) - n * phases :]]), down
+        return np.concatenate([idle_period.dot(blocks[n]), stack[len(stack) - n * phases :]]), down
 
     return solve_levels(level, room - 1).reshape(room, phases)
 

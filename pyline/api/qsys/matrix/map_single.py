@@ -7,11 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    FULL_LOAD,
-    moment_order,
-    plain_arrivals,
-)
+from pyline.api.qsys.arguments import FULL_LOAD, moment_order, plain_arrivals
 from pyline.api.qsys.matrix.qbd_waits import Waits
 from pyline.checks import Floats
 from pyline.distributions.markovian import MarkedMAP

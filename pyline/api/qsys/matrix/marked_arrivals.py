@@ -21,17 +21,7 @@ from pyline.api.qsys.matrix.finite_buffer import solve_buffer
 from pyline.api.qsys.matrix.map_single import QueueResult, single_server, unstable_result
 from pyline.api.qsys.matrix.transforms import TransformLaw, remainders
 from pyline.checks import Floats
-from pyline.distributions import (
-    APH,
-    PH,
-    Coxian,
-    Det,
-    Distribution,
-    Exp,
-    Gamma,
-    HyperExp,
-    as_distribution,
-)
+from pyline.distributions import APH, PH, Coxian, Det, Distribution, Exp, Gamma, HyperExp, as_distribution
 from pyline.distributions.markovian import MarkedMAP
 from pyline.errors import InputError, ToleranceError, UnsupportedError
 from pyline.numerics.dense import eliminate, inverse, outflow_matrix

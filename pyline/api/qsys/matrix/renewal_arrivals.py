@@ -5,14 +5,12 @@ g(s) = (1 - f(s)) / s, and the slope of g between two points. In these terms it 
 """
 
 from math import exp, expm1, inf
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    FULL_LOAD,
-)
+from pyline.api.qsys.arguments import FULL_LOAD
 from pyline.api.qsys.closed_form.littles_law import mean_measures
 from pyline.checks import Floats
 from pyline.distributions import PH
@@ -22,16 +20,7 @@ from pyline.lazy import optimize, special
 from pyline.numerics.dense import identity, ones, solve
 
 MAX_SERVERS = 10_000_000
-_BATCH_CELLS = 2**20
-
-
-class _Gaps(Protocol):
-    mean: float
-
-    def tail_transform(self, s: float) -> float: ...
-
-    def transforms(self, s: Floats, root: float) -> tuple[Floats, Floats, Floats]:
-        """Return f(s), g(s), and minus the slope of g from each s to `root`."""
+_BATCH_ENTRIES = 2**20
 
 
 class _EvenGaps:
@@ -42,6 +31,7 @@ class _EvenGaps:
         return -expm1(-s * self.mean) / s if s else self.mean
 
     def transforms(self, s: Floats, root: float) -> tuple[Floats, Floats, Floats]:
+        """Return f(s), g(s), and minus the slope of g from each s to `root`."""
         low, high = np.minimum(s, root) * self.mean, np.maximum(s, root) * self.mean
         slope = (special.exprel(-low) - np.exp(-low) * special.exprel(low - high)) / high * self.mean**2
         return np.exp(-s * self.mean), self.mean * special.exprel(-s * self.mean), slope
@@ -62,7 +52,7 @@ class _PhaseGaps:
         return float(self._law.alpha.dot(solve(s * self._identity - self._law.D0, self._law.exit_rates)))
 
     def transforms(self, s: Floats, root: float) -> tuple[Floats, Floats, Floats]:
-        law, batch = self._law, _BATCH_CELLS // self._identity.size + 1
+        law, batch = self._law, _BATCH_ENTRIES // self._identity.size + 1
         shifted = (
             s[at : at + batch, None, None] * self._identity - law.T.T for at in range(0, len(s), batch)
         )
@@ -70,7 +60,7 @@ class _PhaseGaps:
         return rows.dot(law.exit_rates), rows.dot(self._ones), rows.dot(self._discounted(root))
 
 
-def _decay_rate(gaps: _Gaps, capacity: float) -> float:
+def _decay_rate(gaps: _EvenGaps | _PhaseGaps, capacity: float) -> float:
     """Return the rate of the exponential wait of a delayed job, at which capacity * g equals 1."""
 
     def excess(share: float) -> float:
@@ -79,7 +69,7 @@ def _decay_rate(gaps: _Gaps, capacity: float) -> float:
     return capacity * optimize.brentq(excess, 0.0, 1.001, xtol=1e-16, rtol=1e-14)
 
 
-def _mean_wait(gaps: _Gaps, mu: float, servers: int) -> float:
+def _mean_wait(gaps: _EvenGaps | _PhaseGaps, mu: float, servers: int) -> float:
     if servers > MAX_SERVERS:
         raise LimitError(f"c is past the limit of {MAX_SERVERS:,} servers")
     capacity = servers * mu

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyline.checks import Floats, Ints
-from pyline.distributions import PH
+from pyline.distributions import Markovian
 
 
 class ServerMoves(NamedTuple):
@@ -38,12 +38,12 @@ def _additions(phases: int, busy: int) -> tuple[Ints, Floats]:
     return np.array(grown), np.array([[members.count(phase) + 1.0 for phase in every] for members in fewer])
 
 
-def server_moves(service: PH, busy: int) -> ServerMoves:
+def server_moves(service: Markovian, busy: int) -> ServerMoves:
     grown, alike = _additions(len(service.alpha), busy)
     size, fewer = grown.item(-1) + 1, np.arange(len(grown))[:, None]
     starting, finishing = np.zeros((len(grown), size)), np.zeros((size, len(grown)))
     starting[fewer, grown] = service.alpha
     finishing[grown, fewer] = alike * service.exit_rates
-    cells = (grown * size)[:, :, None] + grown[:, None, :]
-    changing: Any = np.bincount(cells.ravel(), (alike[:, :, None] * service.T).ravel(), size * size)
+    entries = (grown * size)[:, :, None] + grown[:, None, :]
+    changing: Any = np.bincount(entries.ravel(), (alike[:, :, None] * service.D0).ravel(), size * size)
     return ServerMoves(starting, changing.reshape(size, size), finishing)

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    FULL_LOAD,
-)
+from pyline.api.qsys.arguments import FULL_LOAD
 from pyline.checks import Floats
 from pyline.numerics.dense import row_sums, solve
 

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    optional_numbers,
-)
+from pyline.api.qsys.arguments import optional_numbers
 from pyline.api.qsys.scheduling.sharing_transforms import PhaseSizes, SharedServer, TransformSizes
 from pyline.checks import Floats
 from pyline.distributions.phase_type import checked_ph

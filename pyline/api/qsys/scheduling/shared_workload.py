@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    optional_numbers,
-)
+from pyline.api.qsys.arguments import optional_numbers
 from pyline.checks import Floats
 from pyline.distributions import Distribution, Markovian, as_distribution
 from pyline.errors import InputError, ToleranceError

@@ -11,9 +11,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    require_stable,
-)
+from pyline.api.qsys.arguments import require_stable
 from pyline.api.qsys.matrix.transforms import TransformLaw
 from pyline.checks import Floats
 from pyline.distributions import PH, Distribution

@@ -11,10 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyline.api.qsys.arguments import (
-    FULL_LOAD,
-    require_stable,
-)
+from pyline.api.qsys.arguments import FULL_LOAD, require_stable
 from pyline.api.qsys.scheduling.job_classes import checked_classes, with_occupancy
 from pyline.checks import Floats
 from pyline.distributions.phase_type import rare_branch, shorter_erlang

@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    moment_order,
-)
+from pyline.api.qsys.arguments import moment_order
 from pyline.checks import Floats
 from pyline.errors import InputError
 from pyline.jit import jitable, kernel

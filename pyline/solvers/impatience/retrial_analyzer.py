@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 
 from pyline.api.qsys.impatience.retrial import Orbit, QueueType, RetrialQueueResult, retrial_chain
-from pyline.api.qsys.impatience_models import (
-    Struct,
-    checked_struct,
-    qsys_is_retrial,
-    single_queue_obstacle,
-    solve_retrial,
-    source_and_queue,
-)
 from pyline.api.qsys.matrix.batch_arrivals import batch_process, job_rate
 from pyline.checks import Floats
 from pyline.distributions import Markovian
 from pyline.distributions.phase_type import checked_ph
 from pyline.errors import InputError, UnsupportedError
+from pyline.model import NetworkStruct
 from pyline.model.features import Patience, Retrial
 from pyline.numerics.dense import outflow_matrix, row_sums
 from pyline.numerics.qbd import MAX_PHASES
+from pyline.solvers.impatience.single_queue import (
+    checked_struct,
+    qsys_is_retrial,
+    single_queue_obstacle,
+    solve_retrial,
+    station_laws,
+)
 
 
 @dataclass
@@ -80,7 +80,7 @@ class QbdStatespace:
 class RetrialQueueAnalyzer:
     """Takes a model's struct apart. An `extract` method gives None if the model has no such part."""
 
-    def __init__(self, sn: Struct, options: Any = None) -> None:
+    def __init__(self, sn: NetworkStruct, options: Any = None) -> None:
         self.sn, self.options = checked_struct(sn), options or {}
 
     def detect_queue_type(self) -> QueueType:
@@ -89,9 +89,7 @@ class RetrialQueueAnalyzer:
         return QueueType.RENEGING if self.sn.specs(Patience) else QueueType.STANDARD
 
     def _laws(self) -> list[Any]:
-        if single_queue_obstacle(self.sn):
-            return [None, None]
-        return [self.sn.laws[station, 0] for station in source_and_queue(self.sn)]
+        return [None, None] if single_queue_obstacle(self.sn) else station_laws(self.sn)
 
     def extract_bmap(self) -> BmapMatrix | None:
         law = self._laws()[0]

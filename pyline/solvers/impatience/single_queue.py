@@ -1,4 +1,4 @@
-"""Recognising and solving a model that is one queue with retrials or reneging.
+"""Recognising and solving the model.
 
 These functions take the result of `Network.get_struct()`. Indices count from 0.
 """
@@ -6,14 +6,12 @@ These functions take the result of `Network.get_struct()`. Indices count from 0.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from pyline import checks
-from pyline.api.qsys.arguments import (
-    plain_arrivals,
-)
+from pyline.api.qsys.arguments import plain_arrivals
 from pyline.api.qsys.impatience.reneging import Occupancy, exponential_patience, general_patience
 from pyline.api.qsys.impatience.retrial import (
     MAX_STATES,
@@ -23,16 +21,10 @@ from pyline.api.qsys.impatience.retrial import (
     retrial_chain,
 )
 from pyline.distributions import Markovian
-from pyline.distributions.markovian import is_exponential
-from pyline.distributions.phase_type import checked_ph
+from pyline.distributions.markovian import MarkedMAP, is_exponential
 from pyline.errors import InputError, UnsupportedError
+from pyline.model import NetworkStruct
 from pyline.model.features import Patience, Retrial
-
-
-class Struct(Protocol):
-    """The part of the compiled model that is read here; the model itself lies in a higher layer."""
-
-    def __getattr__(self, field: str) -> Any: ...
 
 
 @dataclass
@@ -61,17 +53,22 @@ class RenegingInfo:
     error_msg: str = ""  # why the model does not qualify
 
 
-def checked_struct(sn: Any) -> Struct:
-    if not hasattr(sn, "specs"):
+def checked_struct(sn: Any) -> NetworkStruct:
+    if not isinstance(sn, NetworkStruct):
         raise InputError(f"sn must be the result of model.get_struct(), not {type(sn).__name__}")
     return sn
 
 
-def source_and_queue(sn: Struct) -> tuple[int, int]:
+def source_and_queue(sn: NetworkStruct) -> tuple[int, int]:
     return int(sn.is_source.argmax()), int(sn.is_source.argmin())
 
 
-def single_queue_obstacle(sn: Struct) -> str:
+def station_laws(sn: NetworkStruct) -> list[Any]:
+    """Return the laws of the arrivals and of service."""
+    return [sn.laws[station, 0] for station in source_and_queue(sn)]
+
+
+def single_queue_obstacle(sn: NetworkStruct) -> str:
     """Say what keeps the model from being one plain open queue with Markovian arrivals, if anything."""
     if checked_struct(sn).nclasses != 1 or sn.njobs[0] < inf:
         return "the model must have one class, and it must be open"
@@ -82,26 +79,23 @@ def single_queue_obstacle(sn: Struct) -> str:
         return "jobs must not return to the queue"
     if sn.load_dependence or sn.specs_by_kind.keys() - {Patience, Retrial}:
         return "the queue must have no balking, load dependence or server schedule"
+    if len(sn.specs_by_kind) > 1:
+        return "the queue must not have both retrials and patience"
     return "" if isinstance(sn.laws[source, 0], Markovian) else "the arrivals must be Markovian"
 
 
-def _retrial_obstacle(sn: Struct, queue: int) -> str:
-    if (queue, 0) not in sn.specs(Retrial):
+def _retrial_obstacle(sn: NetworkStruct, queue: int) -> str:
+    retrial, service = sn.specs(Retrial).get((queue, 0)), sn.laws[queue, 0]
+    if retrial is None:
         return "the queue has no retrials; see set_retrial"
-    delay, attempts = vars(sn.specs(Retrial)[queue, 0]).values()
-    if not is_exponential(delay) or attempts < inf:
+    if not is_exponential(retrial.delay) or retrial.loses_jobs:
         return "retrials must be exponential and unlimited"
-    if sn.specs(Patience):
-        return "the queue must not have both retrials and patience"
-    service = sn.laws[queue, 0]
     return "" if isinstance(service, Markovian) and service.is_renewal else "service must be phase-type"
 
 
-def _reneging_obstacle(sn: Struct, queue: int) -> str:
+def _reneging_obstacle(sn: NetworkStruct, queue: int) -> str:
     if (queue, 0) not in sn.specs(Patience):
         return "the queue has no patience; see set_patience"
-    if sn.specs(Retrial):
-        return "the queue must not have both retrials and patience"
     if sn.sched[queue].name != "FCFS" or not is_exponential(sn.laws[queue, 0]):
         return "service must be exponential and first-come"
     if _room(sn, queue) < inf and not is_exponential(sn.specs(Patience)[queue, 0].law):
@@ -109,11 +103,11 @@ def _reneging_obstacle(sn: Struct, queue: int) -> str:
     return ""
 
 
-def _room(sn: Struct, queue: int) -> float:
+def _room(sn: NetworkStruct, queue: int) -> float:
     return min(sn.cap[queue], sn.classcap[queue, 0])
 
 
-def qsys_is_retrial(sn: Struct) -> tuple[bool, RetrialInfo]:
+def qsys_is_retrial(sn: NetworkStruct) -> tuple[bool, RetrialInfo]:
     """Tell whether the model is one MAP/PH/N/N queue with exponential retrials, and give its parameters.
 
     See `solver_mam_retrial` for an example.
@@ -127,7 +121,7 @@ def qsys_is_retrial(sn: Struct) -> tuple[bool, RetrialInfo]:
     )
 
 
-def detect_reneging_topology(sn: Struct) -> tuple[bool, RenegingInfo]:
+def detect_reneging_topology(sn: NetworkStruct) -> tuple[bool, RenegingInfo]:
     """Tell whether the model is one first-come MAP/M/s+G queue, and give its parameters.
 
     See `solver_mam_retrial` for an example.
@@ -138,7 +132,7 @@ def detect_reneging_topology(sn: Struct) -> tuple[bool, RenegingInfo]:
     return True, RenegingInfo(True, source, queue, 0, int(sn.nservers[queue]), sn.laws[queue, 0].rate)
 
 
-def has_reneging_patience(sn: Struct) -> bool:
+def has_reneging_patience(sn: NetworkStruct) -> bool:
     """Tell whether jobs give up waiting anywhere in the model. See `solver_mam_retrial` for an example."""
     return bool(checked_struct(sn).specs(Patience))
 
@@ -147,36 +141,35 @@ def _option(options: Any, key: str) -> Any:
     return options.get(key) if isinstance(options, Mapping) else getattr(options, key, None)
 
 
-def solve_retrial(sn: Struct, options: Any) -> RetrialQueueResult:
-    qualifies, info = qsys_is_retrial(sn)
-    if not qualifies:
+def _arrivals_and_service(sn: NetworkStruct, info: RetrialInfo | RenegingInfo) -> tuple[MarkedMAP, Any]:
+    if info.error_msg:
         raise UnsupportedError(f"{info.error_msg}; the LDES solver can simulate other models")
-    source, queue = source_and_queue(sn)
-    law, config, room = sn.laws[queue, 0], _option(options, "config"), _room(sn, queue)
+    arrivals, service = station_laws(sn)
+    return plain_arrivals(arrivals.D0, arrivals.D1), service
+
+
+def solve_retrial(sn: NetworkStruct, options: Any) -> RetrialQueueResult:
+    info = qsys_is_retrial(sn)[1]
+    arrivals, service = _arrivals_and_service(sn, info)
+    config, queue = _option(options, "config"), source_and_queue(sn)[1]
+    room = _room(sn, queue)
     servers = int(min(sn.nservers[queue], room))
     top = checks.count("orbit_maxlevel", max(_option(config, "orbit_maxlevel") or 0, 0)) or None
     tolerance = checks.positive("orbit_tailtol", _option(config, "orbit_tailtol") or TAIL_TOLERANCE)
-    arrivals, service = (
-        plain_arrivals(*sn.laws[source, 0].representation),
-        checked_ph("", law.alpha, "", law.D0),
-    )
     chain = retrial_chain(arrivals, service, servers, Orbit(info.alpha))
     return chain.solve(top if room == inf else int(room) - servers, tolerance, MAX_STATES)
 
 
-def _solve_reneging(sn: Struct) -> Occupancy:
-    qualifies, info = detect_reneging_topology(sn)
-    if not qualifies:
-        raise UnsupportedError(f"{info.error_msg}; the LDES solver can simulate other models")
-    source, queue = source_and_queue(sn)
-    arrivals, patience = plain_arrivals(*sn.laws[source, 0].representation), sn.specs(Patience)[queue, 0].law
-    mu, servers = sn.laws[queue, 0].rate, int(sn.nservers[queue])
+def _solve_reneging(sn: NetworkStruct) -> Occupancy:
+    arrivals, service = _arrivals_and_service(sn, detect_reneging_topology(sn)[1])
+    queue = source_and_queue(sn)[1]
+    patience, mu, servers = sn.specs(Patience)[queue, 0].law, service.rate, int(sn.nservers[queue])
     if is_exponential(patience):
         return exponential_patience(arrivals, mu, servers, patience.rate, _room(sn, queue))
     return general_patience(arrivals, mu, servers, patience)
 
 
-def solver_mam_retrial(sn: Struct, options: Any = None) -> tuple[Any, ...]:
+def solver_mam_retrial(sn: NetworkStruct, options: Any = None) -> tuple[Any, ...]:
     """Solve a model that `qsys_is_retrial` or `detect_reneging_topology` accepts. Exact to 1e-8.
 
     Returns, by station and class, the queue length (with the orbit, and with jobs that will give up),
@@ -205,17 +198,9 @@ def solver_mam_retrial(sn: Struct, options: Any = None) -> tuple[Any, ...]:
         jobs, throughput, levels = _solve_reneging(sn)
     else:
         details = solve_retrial(sn, options)
-        jobs, throughput, levels = (
-            details.L_orbit + details.N_server,
-            details.throughput,
-            details.truncation_level,
-        )
-    queue = source_and_queue(sn)[1]
-    tables = np.zeros((4, sn.nstations, 1))
-    tables[:, queue, 0] = (
-        jobs,
-        throughput * sn.means[queue, 0] / sn.nservers[queue],
-        jobs / throughput,
-        throughput,
-    )
+        jobs, throughput = details.L_orbit + details.N_server, details.throughput
+        levels = details.truncation_level
+    queue, tables = source_and_queue(sn)[1], np.zeros((4, sn.nstations, 1))
+    utilization = throughput * sn.means[queue, 0] / sn.nservers[queue]
+    tables[:, queue, 0] = jobs, utilization, jobs / throughput, throughput
     return *tables, np.array([[jobs / throughput]]), np.array([[throughput]]), levels, details
