@@ -25,7 +25,7 @@ _FIXED_RATE = np.ones(1)
 
 
 def estimated_cost(network: ClosedNetwork) -> tuple[float, float]:
-    """Return roughly the seconds and the numbers held at once that `solve_exact` takes, from the sizes alone."""
+    """Return roughly the seconds that `solve_exact` takes and the numbers it holds, from the sizes alone."""
     size = float(min(network.lattice_size, 10**30))
     jobs = network.jobs.tolist()
     stations, classes = len(network.demands), len(jobs) - jobs.count(0)
