@@ -5,6 +5,7 @@ import importlib
 import inspect
 import itertools
 import re
+import typing
 from enum import Enum
 from pathlib import Path
 
@@ -76,6 +77,8 @@ def entry(item, other_names: list[str]) -> str:
     parts = [f"## {item.__name__}"]
     if is_class and issubclass(item, Enum):
         parts.append(", ".join(f"`{name}`" for name in item.__members__))
+    elif typing.is_typeddict(item):
+        parts.append(", ".join(f"`{name}`" for name in item.__annotations__))
     elif not (is_class and issubclass(item, Exception)):
         constructor = item.__init__ if is_class and inspect.isfunction(item.__init__) else item
         parts.append(f"`{item.__name__}{signature(constructor)}`")

@@ -15,6 +15,7 @@ from pathlib import Path
 from pyline.checks import Floats
 from pyline.solvers import SolverOptions, ldes
 from pyline.spelling import Spelled, camel_case, is_method, usual_spellings
+from pyline.staffing.inputs.layout import Layout, as_layout
 from pyline.stubs import NoBase
 
 PACKAGE = Path(__file__).parent.parent / "pyline"
@@ -124,13 +125,21 @@ def members(cls: type) -> dict[str, type]:
     return {name: base for name, base in names if name[0] != "_" and name not in cls._name_of}
 
 
-def options_block() -> str:
-    hints = typing.get_type_hints(SolverOptions)
-    kinds = {name: hints[name] for name in inspect.get_annotations(SolverOptions) if name != "solver_type"}
-    kinds |= {synonym: kinds[name] for synonym, name in ldes.SYNONYMS.items()}
-    # A count may be written as 1e5.
-    lines = [f"{name}: {written(kind).replace('int', 'float')}" for name, kind in kinds.items()]
-    return "\n    ".join(["class Options(typing.TypedDict, total=False):", *lines])
+def keyword_blocks() -> list[str]:
+    """The types of `**options`, from the dataclasses that receive them."""
+    options = {
+        name: typing.get_type_hints(SolverOptions)[name] for name in inspect.get_annotations(SolverOptions)
+    }
+    options |= {synonym: options[name] for synonym, name in ldes.SYNONYMS.items()}
+    del options["solver_type"]  # a parameter of its own
+    layout = typing.get_type_hints(Layout) | typing.get_type_hints(as_layout)
+    del layout["parts"], layout["return"]
+    blocks = []
+    for name, hints in {"Options": options, "LayoutOptions": layout}.items():
+        lines = [f"{field}: {written(hint)}" for field, hint in hints.items()]
+        block = "\n    ".join([f"class {name}(typing.TypedDict, total=False):", *lines])
+        blocks.append(re.sub(r"\bint\b", "float", block))  # a count may be written as 1e5
+    return blocks
 
 
 def spellings_stub() -> str:
@@ -139,7 +148,7 @@ def spellings_stub() -> str:
     classes = {
         base for cls in public if isinstance(cls, type) for base in cls.__mro__ if issubclass(base, Spelled)
     }
-    blocks = [options_block()]
+    blocks = keyword_blocks()
     for cls in sorted(classes, key=lambda cls: cls.__name__):
         if has_stub(cls):
             blocks.append("\n    ".join([f"class {cls.__name__}:", *(class_lines(cls) or ["pass"])]))

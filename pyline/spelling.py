@@ -62,7 +62,7 @@ def usual_spellings(name: str, of_method: bool) -> tuple[str, ...]:
     forms = ["_".join(_TWO_WORDS.get(word, word) for word in words), *_ABBREVIATIONS.get(name, ())]
     prefixes = [""] * of_method + ["get_"] * (not of_method or words[0] not in _ACTIONS)
     camel = [camel_case(prefix + form) for prefix in prefixes for form in forms]
-    snake = [prefix + form for prefix in prefixes for form in (name, *forms)]
+    snake = [prefix + form.lower() for prefix in prefixes for form in (name, *forms)]
     capitals = [_ACRONYMS.sub(lambda word: word[0].upper(), form) for form in camel]
     return tuple(form for form in dict.fromkeys(capitals + camel + snake) if form != name)
 

@@ -1,7 +1,7 @@
 """Base classes that only type checkers and editors see: `class Queue(stubs.Queue, Station)`.
 
 The generated stubs.pyi declares LINE's spellings in them. At run time they drop out of the list of bases.
-It also has `Options`, the fields of `SolverOptions` as the type of a solver's keywords.
+It also types `**options` by the fields of a dataclass: `Options` for solvers, `LayoutOptions` for readers.
 """
 
 

@@ -60,6 +60,28 @@ class Options(typing.TypedDict, total=False):
     events: float | None
     numthreads: float | None
 
+class LayoutOptions(typing.TypedDict, total=False):
+    shape: str | None
+    sheet: typing.Any
+    header: typing.Any
+    map: typing.Any
+    where: typing.Any
+    outcome: typing.Any
+    unit: typing.Any
+    time_unit: str | None
+    date_format: str | None
+    time_format: str | None
+    decimal: str | None
+    encoding: str | None
+    separator: str | None
+    timezone: str | None
+    hours: str | None
+    missing: str | None
+    hidden: str | None
+    layout: typing.Any
+    column: typing.Any
+    dates: typing.Any
+
 class AUTO:
     def getSolver(self) -> pyline.solvers.base.Solver: ...
     get_solver = getSolver
@@ -240,9 +262,9 @@ class MVA:
 
 class Markovian:
     def getD0(self) -> Floats: ...
-    get_D0 = getD0
+    get_d0 = getD0
     def getD1(self) -> Floats: ...
-    get_D1 = getD1
+    get_d1 = getD1
     def getAlpha(self) -> Floats: ...
     get_alpha = getAlpha
     def getExitRates(self) -> Floats: ...
@@ -379,7 +401,7 @@ class OpenClass:
 
 class PH:
     def getT(self) -> Floats: ...
-    get_T = getT
+    get_t = getT
     @classmethod
     def fitCentral(cls, mean: float, var: float, skew: float | None = ...) -> pyline.distributions.phase_type.PH: ...
     @classmethod

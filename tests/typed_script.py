@@ -7,8 +7,6 @@ Each `type: ignore` marks a mistake that mypy must report.
 from collections.abc import Callable
 from typing import Any, assert_type
 
-import pandas as pd
-
 import pyline
 from pyline import *
 from pyline import staffing
@@ -50,10 +48,9 @@ pyline.api.qsys.qsys_mm1(1.0, 2.0)
 pfqn_mva([[1.0], [2.0]], [3])
 
 
-def study() -> pd.DataFrame:
-    demand = assert_type(staffing.sample_demand(), staffing.Demand)
-    return staffing.plan(demand, aht="4m", target="80%/20s", shrinkage=0.3)
-
+demand = assert_type(staffing.Demand.from_counts([100, 140], "15m", first="09:00"), staffing.Demand)
+settings: staffing.Settings = {"aht": "4m", "target": "80%/20s", "shrinkage": "30%"}
+plan = staffing.plan(demand, method="erlang-c", evaluate=False, **settings)
 
 MISTAKES: list[Callable[[], object]] = [
     lambda: Netwrok("typo"),  # type: ignore[name-defined]
@@ -70,4 +67,7 @@ MISTAKES: list[Callable[[], object]] = [
     lambda: SolverOptions(sead=1),  # type: ignore[call-arg]
     lambda: qsys_mmk(1.0, 1.0),  # type: ignore[call-arg]
     lambda: pyline.api.qsys.qsys_mm2(1.0, 2.0),  # type: ignore[attr-defined]
+    lambda: staffing.plan(demand, aht="4m", targets="80%/20s"),  # type: ignore[call-arg]
+    lambda: staffing.evaluate(demand, plan, aht="4m", seed="one"),  # type: ignore[arg-type]
+    lambda: staffing.read_demand("calls.csv", time_zone="UTC"),  # type: ignore[call-arg]
 ]

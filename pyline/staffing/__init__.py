@@ -18,42 +18,6 @@ Every function that takes `**settings` accepts these:
     replications, seed    for simulation
 """
 
-from pyline.staffing.demand import Demand
-from pyline.staffing.evaluation import evaluate, overall, trajectory
-from pyline.staffing.inputs.layout import Layout
-from pyline.staffing.inputs.reading import Reading, inspect, read_demand
-from pyline.staffing.plans import read_plan
-from pyline.staffing.reports.output import write
-from pyline.staffing.reports.plots import plot
-from pyline.staffing.sample import sample_demand
-from pyline.staffing.search.history import over_history
-from pyline.staffing.search.planning import plan
-from pyline.staffing.search.rosters import Roster, cover
-from pyline.staffing.search.shifts import Shift, read_shifts
-from pyline.staffing.search.sweeps import compare, sweep
-from pyline.staffing.search.uncertainty import spread, spread_summary
+import lazy_loader
 
-__all__ = [
-    "Demand",
-    "Layout",
-    "Reading",
-    "Roster",
-    "Shift",
-    "compare",
-    "cover",
-    "evaluate",
-    "inspect",
-    "over_history",
-    "overall",
-    "plan",
-    "plot",
-    "read_demand",
-    "read_plan",
-    "read_shifts",
-    "sample_demand",
-    "spread",
-    "spread_summary",
-    "sweep",
-    "trajectory",
-    "write",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # reads __init__.pyi

@@ -8,7 +8,7 @@ import math
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from pyline.staffing.plans import lay_over, read_plan
 from pyline.staffing.search.rosters import Roster
 from pyline.staffing.simulation import simulate
 from pyline.staffing.stretches import Stretch, closed_intervals, is_lone_interval, split
-from pyline.staffing.study import MEASURES, STARTS, Study, read_study, scheduled
+from pyline.staffing.study import MEASURES, STARTS, Settings, Study, read_study, scheduled
 from pyline.staffing.targets import meets
 
 Columns = dict[str, Floats]
@@ -35,7 +35,12 @@ EVALUATORS = ("auto", "exact", "simulation")
 
 
 def evaluate(
-    demand: Demand, plan: Any, *, method: str = "auto", executor: Executor | None = None, **settings: Any
+    demand: Demand,
+    plan: Any,
+    *,
+    method: str = "auto",
+    executor: Executor | None = None,
+    **settings: Unpack[Settings],
 ) -> pd.DataFrame:
     """Return the service that a plan achieves in each of its intervals.
 
@@ -170,7 +175,7 @@ def _columns(rows: list[dict[str, float]]) -> Columns:
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
-def trajectory(demand: Demand, plan: Any, *, every: Any = None, **settings: Any) -> pd.DataFrame:
+def trajectory(demand: Demand, plan: Any, *, every: Any = None, **settings: Unpack[Settings]) -> pd.DataFrame:
     """Return the exact state at the end of each interval, and `every` so often within them.
 
     `delay` and `blocking` are the chances that a call arriving at that moment would wait or be blocked.

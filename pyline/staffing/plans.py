@@ -7,11 +7,11 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.checks import Ints
 from pyline.errors import InputError
 from pyline.lazy import pd
@@ -45,7 +45,7 @@ class Schedule:
         return 1 - float((self.agents / np.maximum(self.scheduled, 1)).max()) if self.agents.any() else 0.0
 
 
-def read_plan(source: Any, **options: Any) -> pd.DataFrame:
+def read_plan(source: Any, **options: Unpack[stubs.LayoutOptions]) -> pd.DataFrame:
     """Read a plan from CSV, TSV, xlsx or JSON into the columns start, agents, scheduled and minutes.
 
     The options are those of `read_demand` for a file's layout. The roles include agents and scheduled.

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import difflib
-import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -21,6 +21,29 @@ MEASURES = ("mean_wait_s", "delay", "abandonment", "blocking", "queue", "occupan
 END_OF_SHIFT_RULES = ("preemptive", "exhaustive")
 STARTS = ("auto", "empty", "steady", "periodic")
 OVERTIME_RATE = 1.5  # time and a half
+
+
+class Settings(TypedDict, total=False):
+    """The type of `**settings`. A duration is a text such as "4m", a timedelta or a number of seconds."""
+
+    aht: Any
+    patience: Any
+    lines: float | None
+    waiting_room: float | None
+    target: Any
+    end_of_shift: str
+    overtime_rate: float
+    start: str
+    shrinkage: float | str
+    min_agents: int
+    tolerance: float
+    handle_law: Any
+    patience_law: Any
+    replications: int
+    seed: int
+
+
+SETTINGS = list(Settings.__annotations__)
 
 
 @dataclass(frozen=True)
@@ -96,7 +119,7 @@ def read_shrinkage(value: Any) -> float:
     return shrinkage
 
 
-def read_study(demand: Demand, settings: dict[str, Any]) -> Study:
+def read_study(demand: Demand, settings: Mapping[str, Any]) -> Study:
     """Check the keyword arguments of a public function."""
     if not isinstance(demand, Demand):
         raise InputError(f"demand must come from read_demand or Demand, not be a {type(demand).__name__}")
@@ -104,60 +127,39 @@ def read_study(demand: Demand, settings: dict[str, Any]) -> Study:
         close = difflib.get_close_matches(name, SETTINGS, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"The settings are {', '.join(SETTINGS)}."
         raise InputError(f"there is no setting {name!r}. {hint}")
-    return _study(demand, **settings)
-
-
-def _study(
-    demand: Demand,
-    *,
-    aht: Any = None,
-    patience: Any = None,
-    lines: Any = None,
-    waiting_room: Any = None,
-    target: Any = None,
-    end_of_shift: str = "preemptive",
-    overtime_rate: Any = OVERTIME_RATE,
-    start: str = "auto",
-    shrinkage: Any = 0,
-    min_agents: Any = 0,
-    tolerance: float = 1e-10,
-    handle_law: Any = None,
-    patience_law: Any = None,
-    replications: int = 200,
-    seed: int = 1,
-) -> Study:
+    get = settings.get
+    aht, end_of_shift = get("aht"), str(get("end_of_shift", "preemptive")).replace("-", "")
     if aht is None and demand.handle_times is None:
         causes = "".join(f" ({note})" for note in demand.notes if "not used" in note)
         raise InputError(f"the data give no handle time{causes}: give one, as in --aht 4m")
     study = Study(
         aht=None if aht is None else units.seconds("aht", aht),
-        patience=_patience(demand, patience),
-        lines=_size("lines", lines, 1),
-        waiting_room=_size("waiting_room", waiting_room, 0),
-        targets=parse_targets(target),
-        end_of_shift=checks.choice("end_of_shift", str(end_of_shift).replace("-", ""), END_OF_SHIFT_RULES),
-        overtime_rate=checks.finite("overtime_rate", overtime_rate),
-        start=checks.choice("start", start, STARTS),
-        shrinkage=read_shrinkage(shrinkage),
-        min_agents=checks.count("min_agents", min_agents),
-        tolerance=checks.positive("tolerance", tolerance),
-        handle_law=read_law("handle_law", handle_law, demand.log.handle_times if demand.log else None),
-        patience_law=read_law("patience_law", patience_law, None),
-        replications=checks.count("replications", replications, 2),
-        seed=checks.count("seed", seed),
+        patience=_patience(demand, get("patience")),
+        lines=_size("lines", get("lines"), 1),
+        waiting_room=_size("waiting_room", get("waiting_room"), 0),
+        targets=parse_targets(get("target")),
+        end_of_shift=checks.choice("end_of_shift", end_of_shift, END_OF_SHIFT_RULES),
+        overtime_rate=checks.finite("overtime_rate", get("overtime_rate", OVERTIME_RATE)),
+        start=checks.choice("start", get("start", "auto"), STARTS),
+        shrinkage=read_shrinkage(get("shrinkage", 0)),
+        min_agents=checks.count("min_agents", get("min_agents", 0)),
+        tolerance=checks.positive("tolerance", get("tolerance", 1e-10)),
+        handle_law=read_law("handle_law", get("handle_law"), demand.log.handle_times if demand.log else None),
+        patience_law=read_law("patience_law", get("patience_law"), None),
+        replications=checks.count("replications", get("replications", 200), 2),
+        seed=checks.count("seed", get("seed", 1)),
     )
     if not 1e-12 <= study.tolerance <= 1e-3:
-        raise InputError(f"tolerance must be from 1e-12 to 1e-3, not {tolerance!r}")
+        raise InputError(f"tolerance must be from 1e-12 to 1e-3, not {study.tolerance:g}")
     if study.overtime_rate < 1:
-        raise InputError(f"overtime_rate must be at least 1, the cost of a planned hour, not {overtime_rate}")
+        raise InputError(
+            f"overtime_rate must be at least 1, the cost of a planned hour, not {study.overtime_rate:g}"
+        )
     if study.patience_law and study.patience is None:
         raise InputError(
             "patience_law gives only the shape of patience: give its mean too, as in --patience 5m"
         )
     return study
-
-
-SETTINGS = list(inspect.signature(_study).parameters)[1:]
 
 
 def _size(name: str, value: Any, minimum: int) -> int:

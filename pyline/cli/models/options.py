@@ -4,11 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from pyline import staffing
 from pyline.errors import InputError
-from pyline.lazy import LazyModule
 from pyline.solvers import IndexedTable
-
-staffing = LazyModule("pyline.staffing")
 
 _OPTIONS = {
     "method": (str, "the solver's method, such as exact or nrm"),

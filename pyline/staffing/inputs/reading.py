@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from pyline import stubs
 from pyline.staffing import units
 from pyline.staffing.demand import Demand
 from pyline.staffing.inputs import cells
@@ -35,7 +36,7 @@ class Reading:
         return "\n".join([self.summary, *lists])
 
 
-def inspect(source: Any, *, interval: Any = None, **options: Any) -> Reading:
+def inspect(source: Any, *, interval: Any = None, **options: Unpack[stubs.LayoutOptions]) -> Reading:
     """Read a file as `read_demand` does, and return the `Reading` that accounts for all of it."""
     length = None if interval is None else units.nanoseconds("interval", interval)
     layout = as_layout(**options)
@@ -50,7 +51,12 @@ def inspect(source: Any, *, interval: Any = None, **options: Any) -> Reading:
 
 
 def read_demand(
-    source: Any, *, interval: Any = None, days: Any = None, average: str | bool | None = None, **options: Any
+    source: Any,
+    *,
+    interval: Any = None,
+    days: Any = None,
+    average: str | bool | None = None,
+    **options: Unpack[stubs.LayoutOptions],
 ) -> Demand:
     """Read calls over time from a CSV, TSV or xlsx file, or from a DataFrame.
 

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import math
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from pyline.staffing.demand import Demand
 from pyline.staffing.plans import lay_over
 from pyline.staffing.search import planning
 from pyline.staffing.search.formulas import smallest
-from pyline.staffing.study import Study, read_study
+from pyline.staffing.study import Settings, Study, read_study
 from pyline.staffing.targets import meets
 from pyline.staffing.units import DAY
 
@@ -29,7 +29,12 @@ _WIDEST_MARGIN = 400  # percent
 
 
 def over_history(
-    demand: Demand, plan: Any, *, method: str = "auto", executor: Executor | None = None, **settings: Any
+    demand: Demand,
+    plan: Any,
+    *,
+    method: str = "auto",
+    executor: Executor | None = None,
+    **settings: Unpack[Settings],
 ) -> pd.DataFrame:
     """Return one row on how a plan fares on the days that were averaged into `demand`, by their own counts.
 
@@ -72,10 +77,10 @@ def by_day(
 
 
 def _safe_plan(
-    mean: Demand, history: Demand, calls: pd.Series, executor: Executor | None, settings: dict[str, Any]
+    mean: Demand, history: Demand, calls: pd.Series, executor: Executor | None, settings: Settings
 ) -> dict[str, float]:
     """Search for the margin under exponential laws, as each step by simulation would take too long."""
-    exponential: dict[str, Any] = settings | {"handle_law": None, "patience_law": None}
+    exponential: Settings = settings | {"handle_law": None, "patience_law": None}
     study, in_doubt, allowed = read_study(mean, exponential), calls.index.to_numpy(), len(calls) // 10
     plan = functools.partial(planning.plan, mean, evaluate=False, executor=executor)
     plans: dict[int, pd.DataFrame] = {}

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import re
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from pyline.staffing.search.local_search import find_plan
 from pyline.staffing.search.uncertainty import volume_at_risk
 from pyline.staffing.simulation import adjust_plan
 from pyline.staffing.stretches import Stretch, closed_intervals, split
-from pyline.staffing.study import Study, read_study
+from pyline.staffing.study import Settings, Study, read_study
 
 METHODS = ("auto", "exact", "simulation", *FORMULA_METHODS)
 
@@ -37,7 +37,7 @@ def plan(
     margin: Any = None,
     evaluate: bool = True,
     executor: Executor | None = None,
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> pd.DataFrame:
     """Return the agents for each interval, with the service that they achieve.
 

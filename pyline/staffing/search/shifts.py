@@ -8,9 +8,9 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
-from pyline import checks
+from pyline import checks, stubs
 from pyline.errors import InputError
 from pyline.lazy import pd
 from pyline.staffing import units
@@ -130,7 +130,7 @@ def _without_currency(cell: Any) -> Any:
     )
 
 
-def read_shifts(source: Any, **options: Any) -> list[Shift]:
+def read_shifts(source: Any, **options: Unpack[stubs.LayoutOptions]) -> list[Shift]:
     """Read a table with the column length, and any of name, breaks, cost, earliest, latest and most."""
     layout = as_layout(**options)
     table = _shift_table(opened := open_source(source, layout), layout)

@@ -6,7 +6,7 @@ import functools
 import itertools
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -20,15 +20,37 @@ from pyline.staffing.plans import lay_over
 from pyline.staffing.search.formulas import FORMULA_METHODS, check_applies
 from pyline.staffing.search.history import by_day
 from pyline.staffing.search.planning import method_name, plan
-from pyline.staffing.study import SETTINGS, Study, read_study
+from pyline.staffing.study import SETTINGS, Settings, Study, read_study
 
-_CAUTIONS = ("risk", "forecast_error", "margin")
-PARAMETERS = ("volume", "extra_agents", "interval", "method", *_CAUTIONS, *SETTINGS)
+
+class Cautions(TypedDict, total=False):
+    risk: float | str | None
+    forecast_error: float | str | None
+    margin: float | str | None
+
+
+class CompareSettings(Settings, Cautions, total=False):
+    history: bool
+
+
+class SweepSettings(Settings, Cautions, total=False):
+    volume: float
+    extra_agents: float
+    interval: Any
+    method: str
+
+
+_CAUTIONS = tuple(Cautions.__annotations__)
+PARAMETERS = tuple(SweepSettings.__annotations__)
 MOST_COMBINATIONS = 100_000
 
 
 def compare(
-    demand: Demand, *, methods: Iterable[str] | None = None, executor: Executor | None = None, **settings: Any
+    demand: Demand,
+    *,
+    methods: Iterable[str] | None = None,
+    executor: Executor | None = None,
+    **settings: Unpack[CompareSettings],
 ) -> pd.DataFrame:
     """Plan by every method that applies, and return one row for each under the same evaluation."""
     study = read_study(
@@ -57,7 +79,7 @@ def sweep(
     plan: Any = None,
     history: bool = False,
     executor: Executor | None = None,
-    **settings: Any,
+    **settings: Unpack[SweepSettings],
 ) -> pd.DataFrame:
     """Return the overall result for each combination of the values in `vary`.
 
@@ -97,9 +119,9 @@ def _listed(name: str, values: Any) -> list[Any]:
 
 
 def _sweep_point(
-    demand: Demand, given: Any, history: bool, settings: dict[str, Any], point: dict[str, Any]
+    demand: Demand, given: Any, history: bool, settings: SweepSettings, point: dict[str, Any]
 ) -> tuple[pd.Series, dict]:
-    options = settings | point
+    options: dict[str, Any] = {**settings, **point}
     try:
         demand = demand.scaled(options.pop("volume", 1))
         table = _planned(demand, options) if given is None else _evaluated(demand, given, options)

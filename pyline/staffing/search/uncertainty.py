@@ -10,7 +10,7 @@ import dataclasses
 import functools
 import math
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from pyline.staffing import evaluation, units
 from pyline.staffing.demand import Demand
 from pyline.staffing.inputs import calendars
 from pyline.staffing.plans import lay_over
-from pyline.staffing.study import Study, read_study
+from pyline.staffing.study import Settings, Study, read_study
 from pyline.staffing.units import DAY
 
 
@@ -35,7 +35,7 @@ def spread(
     scenarios: int = 25,
     method: str = "auto",
     executor: Executor | None = None,
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> pd.DataFrame:
     """Return the overall service of a plan on each of several equally likely days.
 
