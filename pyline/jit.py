@@ -161,13 +161,18 @@ class Kernel:
             def on_end(self, _: object) -> None:
                 """Nothing is left to say."""
 
+        def compile_variant(compile_: Callable[[Any], Any], signature: Any) -> Any:
+            """numba calls this for each new set of argument types."""
+            with _lock, event.install_listener("numba:compile", Announcer()), _collection_paused():
+                return compile_(signature)
+
         with _lock:
             if self._compiled is not None:
                 return
             dispatcher = _dispatcher(self.python, self._options)
             if numba.extending.is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
-                with event.install_listener("numba:compile", Announcer()), _collection_paused():
-                    dispatcher.compile(tuple(numba.typeof(arg) for arg in args))
+                vars(dispatcher)["compile"] = functools.partial(compile_variant, dispatcher.compile)
+                dispatcher.compile(tuple(numba.typeof(arg) for arg in args))
             self._compiled = dispatcher
 
 

@@ -9,9 +9,7 @@ from numpy.typing import ArrayLike
 from pyline import checks
 from pyline.checks import Floats, Ints
 from pyline.engines.jobs import layout
-from pyline.engines.jobs.layout import Shifts
-from pyline.engines.jobs.records import ORDERED
-from pyline.engines.jobs.trace import Classes, replay
+from pyline.engines.jobs.trace import Classes, Shifts, replay
 from pyline.engines.output.replications import generator, seeds
 from pyline.errors import InputError, UnsupportedError
 from pyline.ggk.paths import JobPath
@@ -72,7 +70,7 @@ def simulate(
     if strategy is SchedStrategy.INF and isinstance(servers, (tuple, list)):
         raise InputError("INF has a server for every job, so servers cannot be a schedule")
     shifts = _shifts(inf if strategy is SchedStrategy.INF else servers, arrivals, end_of_shift)
-    if layout.family(rule, shifts.servers[0]) != ORDERED:
+    if layout.shares_servers(rule, shifts.servers[0]):
         _refuse_whole_server_features(strategy, patience, shifts)
     limits = None if patience is None else _patience(_not_dates("patience", patience), len(arrivals))
     kinds = _classes(strategy, rule, demands, priorities, weights, classes)
@@ -89,7 +87,7 @@ def simulate(
 
 def trace_discipline(discipline: Any) -> tuple[SchedStrategy, Discipline]:
     strategy = member("discipline", discipline, SchedStrategy)
-    if strategy not in DISCIPLINES or strategy is SchedStrategy.EXT:
+    if strategy not in layout.STRATEGIES or strategy is SchedStrategy.EXT:
         raise UnsupportedError(f"pyline has no {strategy.name} scheduling")
     if DISCIPLINES[strategy].preemption is Preemption.RESAMPLE:
         raise UnsupportedError(
@@ -165,7 +163,7 @@ def _refuse_whole_server_features(strategy: SchedStrategy, patience: Any, shifts
     for feature, is_used in {
         "end_of_shift='exhaustive'": shifts.end_of_shift == "exhaustive" and has_schedule,
         "patience": patience is not None and layout.may_stall(DISCIPLINES[strategy], has_schedule),
-        "a schedule of speeds": (shifts.paces != 1).any(),
+        "a schedule of speeds": (shifts.speeds != 1).any(),
     }.items():
         if is_used:
             raise UnsupportedError(

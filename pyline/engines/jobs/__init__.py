@@ -1,5 +1,10 @@
 """The event-driven engine that follows individual jobs.
 
-`trace` and `network` lower their input to the arrays of `records`, `engine` keeps those supplied, and `loop`
-is the one compiled entry point. The other modules are the parts of that loop.
+`builder` (for a network) and `trace` lay out the arrays of `records`, `engine` keeps their buffers full, and
+`loop` is the compiled entry point. It takes each job through the `stages`, and `servers` serve it.
 """
+
+from pyline.engines.jobs.builder import LOWERINGS, Builder
+from pyline.engines.jobs.features import balking, patience, retrial, schedule  # noqa: F401 (they register)
+
+__all__ = ["LOWERINGS", "Builder"]

@@ -1,8 +1,18 @@
-"""Taking the next value of a law, inside the loop. `supply` prepares the laws."""
+"""Taking the next value of a law, inside the loop. `streams` prepares the laws."""
 
 from numpy.random import Generator
 
-from pyline.engines.jobs.records import BUFFERED, EXPONENTIAL, MODULATED, Row, Rows, Simulation
+from pyline.engines.jobs.records import (
+    BUFFERED,
+    CONSTANT,
+    EXPONENTIAL,
+    MODULATED,
+    UNKNOWN_LAW,
+    Row,
+    Rows,
+    Simulation,
+)
+from pyline.engines.jobs.rows import fail
 from pyline.jit import cold, hot
 
 
@@ -35,18 +45,20 @@ def draw(control: Row, numbers: Rows, law: Row, rng: Generator) -> float:
     if law.kind == BUFFERED:
         law.position += 1
         if law.position == law.refill_at:
-            control.needs_care = control.needs_refill = True
+            control.paused = control.streams_low = True
         return numbers[law.position - 1]
     if law.kind == MODULATED:
         time, law.phase = walk(numbers, law, rng)
         return time
+    if law.kind != CONSTANT:
+        fail(control, UNKNOWN_LAW)
     return law.scale
 
 
 @hot
 def draw_demand(sim: Simulation, job: Row, rng: Generator) -> None:
     """Give a job its service time. A modulated service changes phase only when the job completes."""
-    law = sim.laws[sim.cells[job.cell].law]
+    law = sim.laws[sim.pairs[job.pair].law]
     phase = law.phase
     job.demand = job.remaining = draw(sim.control[0], sim.numbers, law, rng)
     job.phase, law.phase = law.phase, phase

@@ -9,16 +9,25 @@ from pyline.checks import Floats, Ints
 from pyline.engines.calendar import new_tree, set_due
 from pyline.engines.jobs import records
 from pyline.engines.jobs.draws import draw
+from pyline.engines.jobs.layout import Layout, joined
 from pyline.engines.jobs.loop import run_events
-from pyline.engines.jobs.records import NONE, UNLIMITED, Rows, Simulation
-from pyline.engines.jobs.rows import SPARE_ROWS
-from pyline.engines.jobs.supply import Supply
+from pyline.engines.jobs.modes import begin_mode
+from pyline.engines.jobs.records import NIL, UNLIMITED, Rows, Simulation
+from pyline.engines.jobs.totals import read_totals
 from pyline.engines.runs import Pacer
 from pyline.errors import LimitError
 
 MAX_JOBS_PRESENT = 2**24  # about 3 GB
 FIRST_ROWS = 256
 LOG_ROWS = 2**15
+
+_UNKNOWN = {
+    records.UNKNOWN_EVENT: "event",
+    records.UNKNOWN_FAMILY: "station",
+    records.UNKNOWN_ROUTING: "routing",
+    records.UNKNOWN_ACTION: "action",
+    records.UNKNOWN_LAW: "law",
+}
 
 
 def _grown(rows: Rows, size: int) -> Rows:
@@ -27,56 +36,41 @@ def _grown(rows: Rows, size: int) -> Rows:
     return bigger
 
 
-def _timers(stations: Rows, cells: Rows, sources: Sequence[tuple[int, bool]]) -> Rows:
-    """List the timers in the order in which simultaneous events happen, and tell the stations theirs."""
-    timers = [(records.COMPLETION, station, False) for station in range(len(stations))]
-    has_alarms = (cells["patience_law"] != NONE) | (cells["retrial_law"] != NONE)
-    for kind, field, owners in (
-        (records.SHIFT, "shift_timer", np.flatnonzero(stations["shift_count"]).tolist()),
-        (records.ALARM, "alarm_timer", sorted(set(cells["station"][has_alarms].tolist()))),
-    ):
-        for station in owners:
-            stations[field][station] = len(timers)
-            timers.append((kind, station, False))
-    return np.array(timers + [(records.ARRIVAL, *source) for source in sources], records.TIMER)
-
-
 class Engine:
-    """One run. `sources` lists the cells that emit jobs, each with whether its law gives times or gaps."""
+    """One run, which takes over the arrays of a layout."""
 
-    def __init__(
-        self,
-        stations: Rows,
-        cells: Rows,
-        links: Rows,
-        pools: Rows,
-        sources: Sequence[tuple[int, bool]],
-        supply: Supply,
-        rng: np.random.Generator,
-        start: float = 0.0,
-        draws_per_event: int = 4,
-    ) -> None:
-        self._supply, self._rng, self._pacer = supply, rng, Pacer()
+    def __init__(self, layout: Layout, rng: np.random.Generator, start: float = 0.0) -> None:
+        self._streams, self._rng, self._pacer = layout.streams, rng, Pacer()
         self._read_log: Callable[[Rows], None] | None = None
-        self._has_groups = bool((stations["family"] == records.TIED).any())
-        self.loop: Callable[..., bool] = run_events
-        laws, numbers = supply.close(draws_per_event)
-        control, timers = np.zeros(1, records.CONTROL), _timers(stations, cells, sources)
+        self.loop: Callable[..., int] = run_events
+        # The loop has three variants, since coupling switches features on too.
+        coupling = layout.has_coupling or None
+        features = layout.has_features or coupling
+        self._switches = features, coupling
+        stations, pairs, timers = layout.stations, layout.pairs, layout.list_timers()
+        self._has_cohorts = records.MULTILEVEL in stations["family"]
+        laws, numbers = layout.streams.close(layout.draws_per_step)
+        control, calendar = np.zeros(1, records.CONTROL), new_tree(len(timers))
         self.control = control.view((np.void, control.dtype))[0]  # quicker to read than a record
-        self.control["now"] = stations["clock"] = stations["updated"] = cells["area_until"] = start
-        self.control["horizon"] = inf
-        calendar = new_tree(len(timers))
-        for station in stations[stations["shift_count"] > 0]:
-            set_due(calendar, station["shift_timer"], station["shift_time"])
-        for number, (cell, _) in enumerate(sources, len(timers) - len(sources)):
-            set_due(calendar, number, draw(control[0], numbers, laws[cells["law"][cell]], rng))
-            self._refill(laws, numbers)
-        jobs, nodes, groups = np.zeros(1, records.JOB), np.zeros(2, records.NODE), np.zeros(1, records.POOL)
-        log = np.zeros(0, records.ENTRY)
+        self.control["now"] = stations["clock"] = stations["updated"] = pairs["area_until"] = start
+        self.control["horizon"], self.control["rows_per_step"] = inf, layout.rows_per_step
+        jobs, nodes, cohorts = np.zeros(1, records.JOB), np.zeros(2, records.NODE), np.zeros(1, records.POOL)
         self.sim = Simulation(
-            control, calendar, timers, stations, cells, links, laws, numbers, jobs, nodes, pools, groups, log
-        )
-        self._add_rows(FIRST_ROWS)
+            control, calendar, timers, stations, pairs, layout.links, laws, numbers, jobs, nodes,
+            joined(*layout.pools), cohorts, np.zeros(0, records.ENTRY),
+            layout.modes if features else None,
+            layout.groups if coupling else None,
+            layout.skills if coupling else None,
+        )  # fmt: skip
+        self._add_rows(FIRST_ROWS + layout.rows_per_step)
+        for number, kind in enumerate(timers["kind"].tolist()):
+            if kind == records.MODE_CHANGE:
+                begin_mode(self.sim, number, rng, coupling)
+                self._refill_streams()
+            elif kind == records.ARRIVAL:
+                law = laws[pairs["law"][timers["owner"][number]]]
+                set_due(calendar, number, draw(control[0], numbers, law, rng))
+                self._refill_streams()
 
     @property
     def steps(self) -> int:
@@ -86,30 +80,34 @@ class Engine:
     def services(self) -> int:
         return int(self.control["services"])
 
-    def start_with(self, cells: Ints, counts: Ints) -> None:
-        """Admit so many jobs at these cells, in this order, before anything else happens. None balks."""
+    def start_with(self, pairs: Ints, counts: Ints) -> None:
+        """Admit so many jobs at these pairs, in this order, before anything else happens. None balks."""
         total, control, sim = int(counts.sum()), self.control, self.sim
         if total == 0:
             return
         first = len(sim.jobs)
         self._add_rows(total)
         arriving = self.sim.jobs[first : first + total]  # the head of the free list, linked in order
-        arriving["cell"] = np.repeat(cells, counts)
-        control["free"], arriving["following"][-1] = arriving["following"][-1], NONE
+        arriving["pair"] = np.repeat(pairs, counts)
+        control["free"], arriving["next"][-1] = arriving["next"][-1], NIL
         control["free_rows"] -= total
-        control["first_in_transit"], control["last_in_transit"] = first, first + total - 1
-        np.add.at(sim.cells["expected"], cells, counts)
-        np.add.at(sim.stations["expected"], sim.cells["station"][cells], counts)
-        balking_ends = sim.cells["balking_end"].copy()
-        sim.cells["balking_end"] = sim.cells["balking"]
+        control["first_move"], control["last_move"], control["initial_jobs"] = first, first + total - 1, total
+        np.add.at(sim.pairs["expected"], pairs, counts)
+        np.add.at(sim.stations["expected"], sim.pairs["station"][pairs], counts)
         self.run(services=0)
-        sim.cells["balking_end"] = balking_ends
+
+    def totals(self, pairs: int) -> Floats:
+        """`Run.totals` of the first so many pairs."""
+        sim, totals = self.sim, np.empty((4, pairs))
+        now = float(self.control["now"])
+        read_totals(now, sim.stations, sim.pairs, sim.jobs, sim.nodes, sim.pools, sim.cohorts, totals)
+        return totals
 
     def log_each_visit(self, visits: int) -> Rows:
         """Return a log whose nth row will say how the nth visit to a station ended."""
         self.sim = self.sim._replace(log=np.zeros(visits + 1, records.ENTRY))
         self.sim.log["kind"] = records.JOINED
-        self.control["logs"], self.control["log_by_serial"] = (1 << records.JOINED) - 1, True
+        self.control["logs"], self.control["log_by_arrival"] = (1 << records.JOINED) - 1, True
         return self.sim.log[:visits]
 
     def log_to(self, read: Callable[[Rows], None], kinds: Sequence[int]) -> None:
@@ -129,32 +127,35 @@ class Engine:
 
         def burst(steps: int, until: float) -> int:
             last_step = self.steps + steps
-            while self.loop(self.sim, self._rng, until, services, last_step):
-                self._take_care()
+            while True:
+                status = self.loop(self.sim, self._rng, until, services, last_step, *self._switches)
+                self._empty_log()
+                if status == records.FINISHED:
+                    return 0
+                if status != records.PAUSED:
+                    raise RuntimeError(f"the job engine has met an unknown kind of {_UNKNOWN[status]}")
+                self._refill_buffers()
                 if self.steps >= last_step:
                     on_pause()
                     return steps
-            self._empty_log()
-            return 0
 
         self._pacer.advance(burst, inf, until)
 
-    def _take_care(self) -> None:
-        self._empty_log()
-        self._refill(self.sim.laws, self.sim.numbers)
-        if self.control["free_rows"] < SPARE_ROWS:
-            self._add_rows(SPARE_ROWS)
-        self.control["needs_care"] = False
+    def _refill_buffers(self) -> None:
+        self._refill_streams()
+        if self.control["free_rows"] < self.control["rows_per_step"]:
+            self._add_rows(int(self.control["rows_per_step"]))
+        self.control["paused"] = False
 
     def _empty_log(self) -> None:
         if self._read_log is not None:
             self._read_log(self.sim.log[: self.control["logged"]])
             self.control["logged"] = 0
 
-    def _refill(self, laws: Rows, numbers: Floats) -> None:
-        if self.control["needs_refill"]:
-            self._supply.refill(laws, numbers)
-            self.control["needs_refill"] = False
+    def _refill_streams(self) -> None:
+        if self.control["streams_low"]:
+            self._streams.refill(self.sim.laws, self.sim.numbers)
+            self.control["streams_low"] = False
 
     def _add_rows(self, at_least: int) -> None:
         old = len(self.sim.jobs)
@@ -166,8 +167,8 @@ class Engine:
         size = min(max(2 * old, old + at_least), MAX_JOBS_PRESENT)
         jobs = _grown(self.sim.jobs, size)
         jobs["started"][old:] = nan
-        jobs["following"][old:] = np.arange(old + 1, size + 1)
-        jobs["following"][-1], self.control["free"] = self.control["free"], old
+        jobs["next"][old:] = np.arange(old + 1, size + 1)
+        jobs["next"][-1], self.control["free"] = self.control["free"], old
         self.control["free_rows"] += size - old
-        groups = _grown(self.sim.groups, size) if self._has_groups else self.sim.groups
-        self.sim = self.sim._replace(jobs=jobs, nodes=_grown(self.sim.nodes, 2 * size), groups=groups)
+        cohorts = _grown(self.sim.cohorts, size) if self._has_cohorts else self.sim.cohorts
+        self.sim = self.sim._replace(jobs=jobs, nodes=_grown(self.sim.nodes, 2 * size), cohorts=cohorts)

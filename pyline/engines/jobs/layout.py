@@ -1,38 +1,60 @@
-"""Turning stations' settings into rows, for both traces and networks."""
+"""The arrays of a simulation while they are being filled in, for both traces and networks."""
 
+from collections.abc import Sequence
 from math import inf
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pyline.checks import Floats, Ints
-from pyline.engines.jobs.records import CELL, ORDERED, POOL, SHARED, STATION, TIED, UNLIMITED, Row, Rows
-from pyline.engines.jobs.supply import Supply
-from pyline.model.disciplines import BY_MEAN, Discipline, Order, Preemption, Sharing, class_levels
+from pyline.engines.jobs import records
+from pyline.engines.jobs.records import MULTILEVEL, NIL, ORDERED, SHARED, UNLIMITED, Row, Rows
+from pyline.engines.jobs.streams import Streams
+from pyline.model.disciplines import (
+    BY_MEAN,
+    DISCIPLINES,
+    Discipline,
+    Order,
+    Preemption,
+    Sharing,
+    class_levels,
+)
 
-_BY_DEMAND = {Order.SHORTEST: 1, Order.LONGEST: -1}
-_BY_REMAINING = {Order.SHORTEST_REMAINING: 1, Order.LONGEST_REMAINING: -1}
+# The parts of a discipline that the engine handles. An order gives (by_demand, by_remaining, by_arrival).
+_ORDERS = {
+    **dict.fromkeys((Order.OLDEST, Order.RANDOM, Order.LEAST_SERVED, *BY_MEAN), (0, 0, 1)),
+    Order.NEWEST: (0, 0, -1),
+    Order.SHORTEST: (1, 0, 1),
+    Order.LONGEST: (-1, 0, 1),
+    Order.SHORTEST_REMAINING: (0, 1, 1),
+    Order.LONGEST_REMAINING: (0, -1, 1),
+}
+_PREEMPTIONS = Preemption.NEVER, Preemption.RESUME, Preemption.RESAMPLE
+_SHARINGS = Sharing.NONE, Sharing.EQUAL, Sharing.JOB_WEIGHTS, Sharing.CLASS_WEIGHTS
+STRATEGIES = frozenset(
+    strategy
+    for strategy, rule in DISCIPLINES.items()
+    if rule.order in _ORDERS and rule.preemption in _PREEMPTIONS and rule.sharing in _SHARINGS
+)
 
-
-class Shifts(NamedTuple):
-    """From `starts[i]`, `servers[i]` are on duty, and each does `paces[i]` of work in a unit of time."""
-
-    starts: Floats
-    servers: Floats
-    paces: Floats
-    end_of_shift: str
+_DRAWS_PER_ARRIVAL = 4  # a service time, a patience, a retrial delay, and the restart of a job it preempts
 
 
 def whole(limit: float) -> int:
     return int(min(limit, UNLIMITED))
 
 
-def family(discipline: Discipline, servers: float) -> int:
+def _family(discipline: Discipline, servers: float) -> int:
     if servers == inf:
         return ORDERED
     if discipline.sharing is not Sharing.NONE:
         return SHARED
-    return TIED if discipline.order in (Order.LEAST_SERVED, Order.LONGEST_REMAINING) else ORDERED
+    return MULTILEVEL if discipline.order in (Order.LEAST_SERVED, Order.LONGEST_REMAINING) else ORDERED
+
+
+def shares_servers(discipline: Discipline, servers: float) -> bool:
+    return _family(discipline, servers) != ORDERED
 
 
 def may_stall(discipline: Discipline, has_schedule: bool) -> bool:
@@ -42,61 +64,16 @@ def may_stall(discipline: Discipline, has_schedule: bool) -> bool:
 
 def needs_sizes(discipline: Discipline) -> bool:
     """Whether the order looks at a job's service time before it starts."""
-    return discipline.order in _BY_DEMAND or discipline.order in _BY_REMAINING
-
-
-def uses_means(discipline: Discipline) -> bool:
-    return discipline.order in BY_MEAN
+    return any(_ORDERS[discipline.order][:2])
 
 
 def uses_labels(discipline: Discipline) -> bool:
     """Whether classes of one priority and weight are still told apart."""
-    return uses_means(discipline) or discipline.sharing is Sharing.CLASS_WEIGHTS
+    return discipline.order in BY_MEAN or discipline.sharing is Sharing.CLASS_WEIGHTS
 
 
 def uses_weights(discipline: Discipline) -> bool:
     return discipline.sharing in (Sharing.JOB_WEIGHTS, Sharing.CLASS_WEIGHTS)
-
-
-def new_stations(count: int) -> Rows:
-    stations = np.zeros(count, STATION)
-    stations["speed"] = stations["pace"] = 1
-    stations["shift_time"] = stations["retry_time"] = inf
-    stations["waiting_room"] = UNLIMITED
-    return stations
-
-
-def new_cells(count: int) -> Rows:
-    cells = np.zeros(count, CELL)
-    cells["capacity"] = UNLIMITED
-    return cells
-
-
-def set_discipline(station: Row, discipline: Discipline, servers: float, capacity: float) -> None:
-    station["family"] = family(discipline, servers)
-    station["servers"], station["capacity"] = whole(servers), whole(capacity)
-    station["by_demand"] = _BY_DEMAND.get(discipline.order, 0)
-    station["by_remaining"] = _BY_REMAINING.get(discipline.order, 0)
-    station["by_arrival"] = -1 if discipline.order is Order.NEWEST else 1
-    station["at_random"] = discipline.order is Order.RANDOM
-    station["preempts"] = station["interrupts"] = discipline.preemption is not Preemption.NEVER
-    station["restarts"] = discipline.preemption is Preemption.RESAMPLE
-    station["weighs_classes"] = discipline.sharing is Sharing.CLASS_WEIGHTS
-
-
-def set_schedule(station: Row, supply: Supply, shifts: Shifts, period: float = inf) -> None:
-    """Follow the shifts, the first from the outset, and repeat them after `period`."""
-    settings = np.column_stack([shifts.servers, shifts.paces])
-    station["servers"], station["pace"] = settings[0]
-    if (shifts.paces != 1).any():
-        station["speeds"], station["speed_count"] = supply.table([1.0]), 1
-    times, following = np.append(shifts.starts[1:], period), np.roll(settings, -1, axis=0)
-    changes = (following != settings).any(axis=1) & (times < inf)
-    if changes.any():
-        station["shifts"] = supply.table(np.column_stack([times, following])[changes])
-        station["shift_count"], station["period"] = changes.sum(), period
-        station["shift_time"] = times[changes][0]
-        station["interrupts"], station["exhaustive"] = True, shifts.end_of_shift == "exhaustive"
 
 
 def class_ranks(discipline: Discipline, priorities: Floats, means: Floats) -> Ints:
@@ -107,19 +84,128 @@ def class_ranks(discipline: Discipline, priorities: Floats, means: Floats) -> In
     return ranks
 
 
-def class_pools(discipline: Discipline, ranks: Ints, weights: Floats) -> tuple[Rows, Ints]:
-    """Return the pools of a SHARED station, in order of rank, and the pool of each class."""
-    if not uses_weights(discipline):
-        weights = np.ones(len(ranks))
-    apart = np.arange(len(ranks)) if discipline.sharing is Sharing.CLASS_WEIGHTS else weights
-    order = np.lexsort((apart, ranks))
-    is_first = np.append(True, (np.diff(ranks[order]) != 0) | (np.diff(apart[order]) != 0))
-    pools, pool_of = np.zeros(is_first.sum(), POOL), np.empty(len(ranks), int)
-    pools["rank"], pools["weight"] = ranks[order][is_first], weights[order][is_first]
-    pool_of[order] = np.cumsum(is_first) - 1
-    return pools, pool_of
-
-
 def joined(*parts: Rows) -> Rows:
     """Concatenate records of one type, which numpy would otherwise repack."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+def set_servers(group: Row, servers: float) -> None:
+    group["servers"] = group["on_duty"] = group["most_servers"] = whole(servers)
+    group["mode_speed"] = 1
+
+
+class Layout:
+    """So many stations, and so many pairs before the sink. An `Engine` takes over the arrays."""
+
+    def __init__(self, stations: int, pairs: int, rng: np.random.Generator) -> None:
+        self.streams = Streams(rng)
+        self.stations, self.pairs = np.zeros(stations, records.STATION), np.zeros(pairs + 1, records.PAIR)
+        self.stations["speed"], self.stations["waiting_room"] = 1, UNLIMITED
+        self.stations["next_mode_change"] = self.stations["retry_time"] = inf
+        self.pairs["capacity"], self.pairs["action"][-1] = UNLIMITED, records.LEAVE
+        self.links, self.modes = np.zeros(0, records.LINK), np.zeros(0, records.MODE)
+        self.groups, self.skills = np.zeros(1, records.GROUP), np.zeros(1, records.SKILL)
+        self.pools, self._pool_count = [np.zeros(1, records.POOL)], 1
+        self.timers: list[dict[str, Any]] = []  # of sources and modes
+        self.draws_per_step = _DRAWS_PER_ARRIVAL  # the most values that one step takes from one law
+        self.rows_per_step = 2  # a job's and a cohort's
+        self.has_features = self.has_coupling = False  # see `loop.run_events`
+
+    def set_discipline(self, station: int, discipline: Discipline, servers: float, capacity: float) -> None:
+        row = self.stations[station]
+        set_servers(row, servers)
+        row["family"], row["capacity"] = _family(discipline, servers), whole(capacity)
+        row["by_demand"], row["by_remaining"], row["by_arrival"] = _ORDERS[discipline.order]
+        row["at_random"] = discipline.order is Order.RANDOM
+        row["preempts"] = row["interrupts"] = discipline.preemption is not Preemption.NEVER
+        row["restarts"] = discipline.preemption is Preemption.RESAMPLE
+        row["weighs_classes"] = discipline.sharing is Sharing.CLASS_WEIGHTS
+
+    def set_classes(
+        self,
+        station: int,
+        first: int,
+        discipline: Discipline,
+        priorities: Floats,
+        weights: Floats,
+        means: Floats,
+    ) -> None:
+        """Give a station its pairs, from `first` on. If it is SHARED, those of one rank and weight pool."""
+        row, ranks = self.stations[station], class_ranks(discipline, priorities, means)
+        row["first_pair"], row["pair_end"] = first, first + len(ranks)
+        pairs = self.pairs[first : first + len(ranks)]
+        pairs["station"], pairs["rank"] = station, ranks
+        if row["family"] != SHARED:
+            return
+        weights = weights if uses_weights(discipline) else np.ones(len(ranks))
+        apart = np.arange(len(ranks)) if discipline.sharing is Sharing.CLASS_WEIGHTS else weights
+        order = np.lexsort((apart, ranks))
+        is_first = np.append(True, (np.diff(ranks[order]) != 0) | (np.diff(apart[order]) != 0))
+        pools = np.zeros(is_first.sum(), records.POOL)
+        pools["rank"], pools["weight"] = ranks[order][is_first], weights[order][is_first]
+        pairs["pool"][order] = self._pool_count + np.cumsum(is_first) - 1
+        self.pools.append(pools)
+        self._pool_count += len(pools)
+
+    def add_source(self, pair: int, gives_times: bool) -> None:
+        """Let a pair emit jobs. Its law gives the gaps between them, or their times."""
+        self.timers.append({"kind": records.ARRIVAL, "owner": pair, "absolute": gives_times})
+
+    def add_shifts(
+        self,
+        station: int,
+        ends: Sequence[float] | Floats,
+        *,
+        servers: ArrayLike = inf,
+        speeds: ArrayLike = 1,
+        exhaustive: bool = False,
+        group: int = NIL,
+    ) -> None:
+        """Add a cycle of modes that end at these times. It repeats, unless the last time is infinite."""
+        modes = self._new_modes(len(ends), servers, speeds)
+        modes["end"] = ends
+        settings = np.column_stack([modes["servers"], modes["speed"]])
+        changes = (settings != np.roll(settings, -1, axis=0)).any(axis=1)
+        if ends[-1] == inf or not changes.any():
+            changes[-1], modes["end"][-1] = True, inf
+        self._add_cycle(station, group, modes[changes], ends[-1], exhaustive)
+
+    def _new_modes(self, count: int, servers: ArrayLike, speeds: ArrayLike) -> Rows:
+        modes = np.zeros(count, records.MODE)
+        modes["servers"], modes["speed"] = np.minimum(servers, UNLIMITED), speeds
+        return modes
+
+    def _add_cycle(self, station: int, group: int, modes: Rows, period: float, exhaustive: bool) -> None:
+        row, most = self.stations[station], int(modes["servers"].max())
+        servers = row if group == NIL else self.groups[group]
+        if most < UNLIMITED:
+            servers["most_servers"] = most
+        if modes["servers"].min() < servers["most_servers"]:
+            servers["interrupts"] = True
+            servers["exhaustive"] |= exhaustive
+        if row["restarts"]:  # a rise in servers restarts many jobs at once
+            self.draws_per_step = max(self.draws_per_step, _DRAWS_PER_ARRIVAL + int(row["most_servers"]))
+        if group == NIL and row["speed_count"] == 0 and (modes["speed"] != 1).any():
+            row["speeds"], row["speed_count"] = self.streams.table([1.0]), 1  # its clock is not the time
+        cycle = {"group": group, "first_mode": len(self.modes), "modes": len(modes), "period": period}
+        self.timers.append({"kind": records.MODE_CHANGE, "owner": station, **cycle})
+        self.modes, self.has_features = joined(self.modes, modes), True
+
+    def list_timers(self) -> Rows:
+        """List all timers in the order in which simultaneous events happen, and tell the stations theirs."""
+        stations, pairs, listed = self.stations, self.pairs, self.timers
+        if self.has_features:
+            timed = pairs["station"][(pairs["patience_law"] != NIL) | (pairs["retrial_law"] != NIL)]
+            listed = listed + [{"kind": records.TIMEOUT, "owner": station} for station in set(timed.tolist())]
+        timers = np.zeros(len(stations) + len(listed), records.TIMER)
+        timers["owner"] = np.arange(len(timers))
+        listed = sorted(listed, key=lambda timer: (timer["kind"], timer["owner"]))
+        for number, timer in enumerate(listed, len(stations)):
+            for field, value in timer.items():
+                timers[field][number] = value
+            if timer["kind"] == records.TIMEOUT:
+                stations["timeout_timer"][timer["owner"]] = number
+            elif timer["kind"] == records.MODE_CHANGE:
+                row = stations[timer["owner"]]
+                row["first_mode_timer"], row["mode_timer_end"] = row["first_mode_timer"] or number, number + 1
+        return timers

@@ -1,201 +1,170 @@
-"""The event loop: it picks the next event, has it carried out, and sets the station's timers again.
+"""The event loop. A step carries out one pending move or one timer's event, and then settles that station.
 
-Events of one instant happen in this order: completions, changes of shift, arrivals of the jobs that
-have just left a station, abandonments and retrials, arrivals from outside. Events of one kind go by
-station, and then by the order in which the jobs came. Times that differ only by rounding are one instant.
+Events of one instant happen in this order: completions, changes of mode, pending moves, abandonments and
+retrials, arrivals from outside. Events of one kind go by station, and then by the order in which the jobs
+came. Times that differ only by rounding are one instant, and the clock stands until no move is pending.
 """
 
-from math import inf, nan
+from math import inf
 
 from numpy.random import Generator
 
 from pyline.engines.calendar import due_at, first_due_by, set_due
-from pyline.engines.jobs.draws import draw, draw_demand
-from pyline.engines.jobs.ordered import end_shifts_after_service, settle_ordered, stop
+from pyline.engines.jobs.blocking import release, vacate
+from pyline.engines.jobs.draws import draw
+from pyline.engines.jobs.features.patience import ABANDON, KIND_BIT, RETRY, abandon
+from pyline.engines.jobs.features.retrial import leave_orbit, next_retrial, try_for_server
+from pyline.engines.jobs.heap import remove
+from pyline.engines.jobs.junctions import act
+from pyline.engines.jobs.modes import begin_mode
+from pyline.engines.jobs.moves import note, send
 from pyline.engines.jobs.origin import move_origin
-from pyline.engines.jobs.pools import advance_pool
 from pyline.engines.jobs.records import (
     ARRIVAL,
-    AT_SINK,
     COMPLETION,
     EMITTED,
-    NONE,
-    ORDERED,
-    SERVED,
-    SHARED,
-    SHIFT,
-    UNDRAWN,
+    FINISHED,
+    MODE_CHANGE,
+    NIL,
+    PAUSED,
+    RELEASED,
+    TIMEOUT,
+    UNKNOWN_ACTION,
+    UNKNOWN_EVENT,
+    VISIT,
     Row,
     Simulation,
-)
-from pyline.engines.jobs.routing import has_no_room, next_cell, receive, send
-from pyline.engines.jobs.rows import clock_at, coincide, free_row, slack, take_row
-from pyline.engines.jobs.shared import advance_shared, finish_shared, join_shared, settle_shared
-from pyline.engines.jobs.tied import join_tied, settle_tied, step_tied
-from pyline.engines.jobs.visits import admit, leave, next_alarm, note, ring_alarm
+    Switch,
+)  # fmt: skip
+from pyline.engines.jobs.routing import route
+from pyline.engines.jobs.rows import coincide, fail, slack, take_row
+from pyline.engines.jobs.servers.families import assign_servers, catch_up, finish
+from pyline.engines.jobs.stages import admit, complete
 from pyline.jit import hot, kernel
-
-
-@hot
-def _catch_up(sim: Simulation, station: Row, now: float) -> None:
-    station.clock, station.updated = clock_at(station, now), now
-    if station.family == SHARED:
-        advance_shared(sim.jobs, sim.nodes, sim.pools, station)
-    elif station.pool != NONE:
-        advance_pool(sim.jobs, sim.nodes, sim.groups[station.pool], station.clock)
-
-
-@hot
-def _finish(sim: Simulation, station: Row) -> int:
-    """Take the finished job out of service. At a TIED station the event may be a meeting, with no job."""
-    if station.family == ORDERED:
-        index = station.running.root // 2
-        stop(sim, station, index)
-        return index
-    if station.family == SHARED:
-        return finish_shared(sim.jobs, sim.nodes, sim.pools, sim.cells, station)
-    index = step_tied(sim.control[0], sim.jobs, sim.nodes, sim.groups, station)
-    if index != NONE:
-        sim.cells[sim.jobs[index].cell].work += sim.jobs[index].demand
-    return index
-
-
-@hot
-def _complete(sim: Simulation, station: Row, index: int, rng: Generator) -> int:
-    """Send a finished job on. Return it if it has to stay and repeat its service."""
-    control, job = sim.control[0], sim.jobs[index]
-    cell = sim.cells[job.cell]
-    sim.laws[cell.law].phase = job.phase
-    control.services += 1
-    station.jobs -= 1
-    cell.jobs -= 1  # routing must not count it
-    target = next_cell(sim, job.cell, rng)
-    stays = cell.closed and has_no_room(sim.stations[sim.cells[target].station], sim.cells[target])
-    cell.jobs += 1
-    if stays:
-        station.jobs += 1
-        job.overtime = nan
-        draw_demand(sim, job, rng)
-        return index
-    cell.completions += 1
-    leave(control, sim.log, cell, job, SERVED)
-    _dispatch(sim, index, target)
-    return NONE
-
-
-@hot
-def _dispatch(sim: Simulation, index: int, target: int) -> None:
-    if sim.cells[target].place == AT_SINK:
-        free_row(sim.control[0], sim.jobs, index)
-    else:
-        send(sim, index, target)
 
 
 @hot
 def _emit(sim: Simulation, number: int, rng: Generator) -> None:
     """A source sends out a job, and sets its timer for the next."""
     control, timer = sim.control[0], sim.timers[number]
-    cell = sim.cells[timer.owner]
-    cell.completions += 1
+    pair = sim.pairs[timer.owner]
+    pair.completions += 1
     index = take_row(control, sim.jobs)
-    sim.jobs[index].cell = timer.owner
+    sim.jobs[index].pair = timer.owner
     note(control, sim.log, sim.jobs[index], EMITTED)
-    _dispatch(sim, index, next_cell(sim, timer.owner, rng))
-    value = draw(control, sim.numbers, sim.laws[cell.law], rng)
-    set_due(
-        sim.calendar,
-        number,
-        max(value - control.origin, control.now) if timer.absolute else control.now + value,
-    )
+    send(control, sim.jobs, sim.stations, sim.pairs, index, route(sim, timer.owner, rng))
+    value = draw(control, sim.numbers, sim.laws[pair.law], rng)
+    due = max(value - control.origin, control.now) if timer.absolute else control.now + value
+    set_due(sim.calendar, number, due)
 
 
 @hot
-def _change_shift(sim: Simulation, station: Row) -> None:
-    shift = station.shifts + 3 * (station.shifts_done % station.shift_count)
-    station.servers, station.pace = int(sim.numbers[shift + 1]), sim.numbers[shift + 2]
-    station.shifts_done += 1
-    cycles = station.shifts_done // station.shift_count
-    station.shift_time = sim.numbers[station.shifts + 3 * (station.shifts_done % station.shift_count)]
-    if cycles > 0:
-        station.shift_time += cycles * station.period
-    station.shift_time -= sim.control[0].origin
-    set_due(sim.calendar, station.shift_timer, station.shift_time)
-    if station.exhaustive:
-        end_shifts_after_service(sim, station)
-
-
-@hot
-def _settle(sim: Simulation, number: int, newcomer: int, rng: Generator) -> None:
-    """After any event at a station: place the newcomer, hand out the servers and set the timers."""
-    control, station = sim.control[0], sim.stations[number]
-    now = control.now
-    if station.family != ORDERED and newcomer != NONE and sim.jobs[newcomer].demand == UNDRAWN:
-        draw_demand(sim, sim.jobs[newcomer], rng)
-    if station.family == ORDERED:
-        due = settle_ordered(sim, station, newcomer, rng)
-    elif station.family == SHARED:
-        if newcomer != NONE:
-            job = sim.jobs[newcomer]
-            join_shared(sim.nodes, sim.pools, station, sim.cells[job.cell], job, newcomer)
-        due = settle_shared(sim.nodes, sim.pools, station)
+def _time_out(sim: Simulation, station: Row, rng: Generator) -> int:
+    """A job retries or abandons. Return it if it has found a server."""
+    node = station.timeouts.root
+    if node == NIL or station.retry_time < sim.nodes[node].key:
+        return leave_orbit(sim.jobs, sim.nodes, station)
+    remove(sim.nodes, station.timeouts, node)
+    kind = sim.nodes[node].tiebreak >> KIND_BIT
+    if kind == RETRY:
+        return try_for_server(sim, station, node // 2, rng)
+    if kind == ABANDON:
+        abandon(sim, station, node // 2)
     else:
-        if newcomer != NONE:
-            join_tied(control, sim.jobs, sim.nodes, sim.groups, station, newcomer)
-        due = settle_tied(sim.jobs, sim.nodes, sim.groups, station)
+        fail(sim.control[0], UNKNOWN_EVENT)
+    return NIL
+
+
+@hot
+def _settle(
+    sim: Simulation, number: int, newcomer: int, rng: Generator, features: Switch, coupling: Switch
+) -> None:
+    """Do all that takes no time after an event at a station: hand out servers and room, and set timers."""
+    now, station = sim.control[0].now, sim.stations[number]
+    due = assign_servers(sim, station, newcomer, rng, coupling)
     if station.speed_count > 0:
         factor = sim.numbers[station.speeds + min(max(station.jobs, 1), station.speed_count) - 1]
-        station.speed = station.pace * factor
-        due = now + (due - station.clock) / station.speed
+        station.speed = station.mode_speed * factor
+        due = now + (due - station.clock) / station.speed if station.speed > 0 else inf
     if max(due, now) != due_at(sim.calendar, number):
         set_due(sim.calendar, number, max(due, now))
-    if station.alarm_timer != NONE:
-        set_due(sim.calendar, station.alarm_timer, next_alarm(sim.nodes, station, now))
+    if features is not None and station.timeout_timer != NIL:
+        due = sim.nodes[station.timeouts.root].key if station.timeouts.root != NIL else inf
+        if station.orbit.root != NIL:
+            due = min(due, next_retrial(sim.nodes, station, now))
+        set_due(sim.calendar, station.timeout_timer, due)
+    if coupling is not None and station.blocked > 0:
+        release(sim, station)
 
 
 @kernel(_nrt=False)
-def run_events(sim: Simulation, rng: Generator, until: float, services: int, steps: int) -> bool:
-    """Run through time `until`, or until `services` have ended in all.
+def run_events(
+    sim: Simulation,
+    rng: Generator,
+    until: float,
+    services: int,
+    steps: int,
+    features: Switch,
+    coupling: Switch,
+) -> int:
+    """Run through time `until`, or until `services` have ended in all. Pause at `steps` steps in all.
 
-    Return True if it only pauses: at `steps` events in all, or because the arrays need care.
+    Only the code that is switched on is compiled. `features` is for balking, timeouts and modes, and
+    `coupling` for what ties jobs or servers to each other: forks, held jobs and groups.
     """
     control = sim.control[0]
-    while not control.needs_care and control.steps < steps:
+    while not control.paused and control.steps < steps:
         control.steps += 1
-        time, in_transit = sim.calendar[1], control.first_in_transit != NONE
+        time, index = sim.calendar[1], control.first_move
         number = first_due_by(sim.calendar, time + slack(time))
-        timer, is_now = sim.timers[number], coincide(control.now, time)
+        timer, is_now, is_pending = sim.timers[number], coincide(control.now, time), index != NIL
         # A call for no services only admits the initial jobs, so they go first.
-        if in_transit and (not is_now or services == 0 or timer.kind > SHIFT):
-            number = sim.cells[sim.jobs[control.first_in_transit].cell].station
-            index = receive(sim)
-            _catch_up(sim, sim.stations[number], control.now)
-            index = admit(sim, sim.stations[number], index, rng)
+        if is_pending and (not is_now or services == 0 or timer.kind > MODE_CHANGE):
+            job = sim.jobs[index]
+            if sim.pairs[job.pair].action != VISIT:
+                control.first_move = job.next
+                if coupling is not None:
+                    act(sim, index, rng)
+                else:
+                    fail(control, UNKNOWN_ACTION)
+                continue
+            number = sim.pairs[job.pair].station
+            catch_up(sim, sim.stations[number], control.now)
+            if coupling is not None and job.blocking == RELEASED:
+                vacate(sim, sim.stations[number], job)
+                index = NIL
+            else:
+                control.first_move = job.next
+                index = admit(sim, sim.stations[number], index, rng, features)
         else:
             end = until - control.origin
             reached = not coincide(end, time) or time == inf or control.services >= services
-            if reached and not in_transit:
-                return False
-            if time > control.horizon and not in_transit:
+            if reached and not is_pending:
+                return FINISHED
+            if time > control.horizon and not is_pending:
                 move_origin(sim, min(time, end))
                 continue
             kind = timer.kind
             if timer.absolute:
                 control.now = max(control.now, min(due_at(sim.calendar, number), end))
-            elif not (in_transit or (is_now and kind == ARRIVAL)):  # or streams that tie would drift apart
+            elif not (is_pending or (is_now and kind == ARRIVAL)):  # or streams that tie would drift apart
                 control.now = max(control.now, min(time, end))
             if kind == ARRIVAL:
                 _emit(sim, number, rng)
                 continue
-            number, index = timer.owner, NONE
-            station = sim.stations[number]
-            _catch_up(sim, station, control.now)
+            station, index = sim.stations[timer.owner], NIL
+            catch_up(sim, station, control.now)
             if kind == COMPLETION:
-                index = _finish(sim, station)
-                if index != NONE:
-                    index = _complete(sim, station, index, rng)
-            elif kind == SHIFT:
-                _change_shift(sim, station)
+                index = finish(sim, station, coupling)
+                if index != NIL:
+                    index = complete(sim, station, index, rng, coupling)
+            elif features is not None and kind == MODE_CHANGE:
+                timer.changes += 1
+                begin_mode(sim, number, rng, coupling)
+            elif features is not None and kind == TIMEOUT:
+                index = _time_out(sim, station, rng)
             else:
-                index = ring_alarm(sim, station, rng)
-        _settle(sim, number, index, rng)
-    return True
+                return UNKNOWN_EVENT
+            number = timer.owner
+        _settle(sim, number, index, rng, features, coupling)
+    return control.error or PAUSED

@@ -1,9 +1,8 @@
-"""Bookkeeping that every kind of station shares: rows of jobs, instants, and the integrals of a cell."""
+"""Bookkeeping that every kind of station shares: instants, rows of jobs, and counts of jobs and servers."""
 
-from pyline.engines.jobs.records import Row, Rows
+from pyline.engines.jobs.records import GROUPED, NIL, Row, Rows
 from pyline.jit import hot
 
-SPARE_ROWS = 2  # one event takes at most a job's row and a group's
 ROUNDING = 2.0**-46  # about a hundred units in the last place
 
 
@@ -26,31 +25,53 @@ def clock_at(station: Row, now: float) -> float:
 
 
 @hot
+def fail(control: Row, error: int) -> None:
+    """Make the loop return this error at the end of the step."""
+    control.error, control.paused = error, True
+
+
+@hot
 def take_row(control: Row, jobs: Rows) -> int:
     index = control.free
-    control.free = jobs[index].following
+    control.free = jobs[index].next
     control.free_rows -= 1
-    if control.free_rows < SPARE_ROWS:
-        control.needs_care = True
+    if control.free_rows < control.rows_per_step:
+        control.paused = True
     return index
 
 
 @hot
 def free_row(control: Row, jobs: Rows, index: int) -> None:
-    jobs[index].following = control.free
+    jobs[index].next, jobs[index].parent = control.free, NIL
     control.free = index
     control.free_rows += 1
 
 
 @hot
-def count_jobs(cell: Row, now: float, change: int) -> None:
-    cell.area += cell.jobs * (now - cell.area_until)
-    cell.area_until = now
-    cell.jobs += change
+def count_jobs(pair: Row, now: float, change: int) -> None:
+    pair.area += pair.jobs * (now - pair.area_until)
+    pair.area_until = now
+    pair.jobs += change
 
 
 @hot
-def count_serving(cell: Row, clock: float, change: int) -> None:
-    cell.work += cell.serving * (clock - cell.work_until)
-    cell.work_until = clock
-    cell.serving += change
+def count_serving(pair: Row, clock: float, change: int) -> None:
+    pair.work += pair.serving * (clock - pair.work_until)
+    pair.work_until = clock
+    pair.serving += change
+
+
+@hot
+def count_servers(group: Row, on_duty: int, held: int) -> None:
+    group.on_duty, group.held, group.servers = on_duty, held, max(on_duty - held, 0)
+
+
+@hot
+def contenders(station: Row) -> int:
+    """The jobs that are in service or wait for it."""
+    return station.jobs - station.orbiting - station.held
+
+
+@hot
+def waiting_line(station: Row, pair: Row) -> Row:
+    return pair.waiting if station.family == GROUPED else station.waiting

@@ -6,16 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from pyline.checks import Floats, Ints
-from pyline.engines.jobs import layout, records
+from pyline.engines.jobs import records
 from pyline.engines.jobs.engine import Engine
+from pyline.engines.jobs.layout import Layout, whole
 from pyline.engines.jobs.loop import run_events
 from pyline.engines.jobs.records import Rows
-from pyline.engines.jobs.supply import Supply
 from pyline.engines.output.replications import in_worker
 from pyline.model.disciplines import Discipline
 from pyline.progress import Progress
 
 _PLAIN_SECONDS_PER_JOB = 1.2e-3
+
+
+class Shifts(NamedTuple):
+    """From `starts[i]`, `servers[i]` are on duty, and each does `speeds[i]` of work in a unit of time."""
+
+    starts: Floats
+    servers: Floats
+    speeds: Floats
+    end_of_shift: str
 
 
 class Classes(NamedTuple):
@@ -39,37 +48,33 @@ def replay(
     patience: Floats | None,
     classes: Classes,
     discipline: Discipline,
-    shifts: layout.Shifts,
+    shifts: Shifts,
     capacity: float,
     waiting_room: float,
     rng: np.random.Generator,
 ) -> Replay:
-    supply, count = Supply(rng), len(classes.priorities)
-    stations = layout.new_stations(1)
-    layout.set_discipline(stations[0], discipline, shifts.servers[0], capacity)
-    stations["waiting_room"] = layout.whole(waiting_room)
-    if len(shifts.starts) > 1 or shifts.paces[0] != 1:
-        layout.set_schedule(stations[0], supply, shifts)
+    count = len(classes.priorities)
+    build = Layout(1, count + 1, rng)  # the classes at the station, then the source
+    build.set_discipline(0, discipline, shifts.servers[0], capacity)
+    build.set_classes(0, 0, discipline, classes.priorities, classes.weights, classes.means)
+    build.stations["waiting_room"] = whole(waiting_room)
+    if len(shifts.starts) > 1 or shifts.speeds[0] != 1:
+        ends, exhaustive = np.append(shifts.starts[1:], inf), shifts.end_of_shift == "exhaustive"
+        build.add_shifts(0, ends, servers=shifts.servers, speeds=shifts.speeds, exhaustive=exhaustive)
 
-    cells = layout.new_cells(count + 2)  # the classes at the station, then the source and the sink
-    queue, source, sink = cells[:count], cells[count], cells[count + 1]
-    links = np.zeros(count + 1, records.LINK)
-    links["target"] = [*range(count), count + 1]
-    queue["law"], queue["first_link"], queue["links"] = supply.listed(sizes), count, 1
-    queue["rank"] = layout.class_ranks(discipline, classes.priorities, classes.means)
+    streams, queue, source = build.streams, build.pairs[:count], build.pairs[count]
+    build.links = np.zeros(count + 1, records.LINK)
+    build.links["target"] = [*range(count), count + 1]
+    queue["law"], queue["first_link"], queue["links"] = streams.listed(sizes), count, 1
     if patience is not None:
-        queue["patience_law"] = supply.listed(patience)
-    source["law"], source["links"], source["routing"] = supply.listed(arrivals), count, records.AS_LISTED
+        queue["patience_law"], build.has_features = streams.listed(patience), True
+    source["law"], source["links"], source["routing"] = streams.listed(arrivals), count, records.AS_LISTED
     if classes.of_job is not None:
-        source["turn"] = supply.table(classes.of_job)
-    sink["place"] = records.AT_SINK
-    pools = np.zeros(1, records.POOL)
-    if stations["family"][0] == records.SHARED:
-        shared, pool_of = layout.class_pools(discipline, queue["rank"], classes.weights)
-        pools, queue["pool"] = layout.joined(pools, shared), pool_of + 1
+        source["turn"] = streams.table(classes.of_job)
+    build.add_source(count, gives_times=True)
 
     start = shifts.starts[0]  # no later than the first arrival
-    engine = Engine(stations, cells, links, pools, [(count, True)], supply, rng, start)
+    engine = Engine(build, rng, start)
     visits = engine.log_each_visit(len(arrivals))
     engine.loop = run_events.for_work((len(arrivals) + len(shifts.starts)) * _PLAIN_SECONDS_PER_JOB)
     with Progress("jobs", len(arrivals)) as bar:
@@ -78,8 +83,8 @@ def replay(
         def show() -> None:
             nonlocal shown
             if not in_worker():
-                bar.advance(engine.control["serial"] - shown)
-                shown = engine.control["serial"]
+                bar.advance(engine.control["arrivals"] - shown)
+                shown = engine.control["arrivals"]
 
         engine.run(on_pause=show)
     end = max(arrivals[-1:].max(initial=start), queue["area_until"].max())
@@ -96,4 +101,4 @@ def _log_stranded(visits: Rows, sim: records.Simulation) -> None:
     visits["time"][stranded], visits["started"][stranded], visits["overtime"][stranded] = inf, nan, nan
     jobs = sim.jobs[1:]
     started = ~np.isnan(jobs["started"])
-    visits["started"][jobs["serial"][started]] = jobs["started"][started]
+    visits["started"][jobs["sequence"][started]] = jobs["started"][started]

@@ -74,7 +74,7 @@ class _Buffer(NamedTuple):
     label: str
 
 
-class Supply:
+class Streams:
     """Collects tables and laws, and hands out their positions. After `close`, it keeps the buffers full."""
 
     def __init__(self, rng: np.random.Generator) -> None:
@@ -132,7 +132,7 @@ class Supply:
         return self._buffers[-1].law
 
     def close(self, reserve: int) -> tuple[Rows, Floats]:
-        """Return the laws and the numbers. One event may draw up to `reserve` values of a law."""
+        """Return the laws and the numbers. One step may draw up to `reserve` values of a law."""
         laws = np.array(self._laws, LAW)
         self._reserve = reserve
         self._largest = min(max(ALL_BLOCKS // max(len(self._buffers), 1), SMALLEST_BLOCK), LARGEST_BLOCK)

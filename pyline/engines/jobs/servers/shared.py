@@ -6,51 +6,51 @@ one that comes or goes.
 
 from math import inf
 
-from pyline.engines.jobs.pools import add_member, advance_pool, finish_member
-from pyline.engines.jobs.records import NONE, Row, Rows
+from pyline.engines.jobs.records import NIL, Row, Rows
 from pyline.engines.jobs.rows import count_serving
+from pyline.engines.jobs.servers.pools import add_member, advance_pool, finish_member
 from pyline.jit import cold
 
 
 @cold
 def advance_shared(jobs: Rows, nodes: Rows, pools: Rows, station: Row) -> None:
     index = station.pool
-    while index != NONE:
+    while index != NIL:
         advance_pool(jobs, nodes, pools[index], station.clock)
-        index = pools[index].following
+        index = pools[index].next
 
 
 @cold
 def _toggle(pools: Rows, station: Row, index: int) -> None:
     """Add a pool to the station's list or drop it. The list is in the order of the rows, and so of rank."""
-    before, after = NONE, station.pool
-    while after != NONE and after < index:
-        before, after = after, pools[after].following
+    before, after = NIL, station.pool
+    while after != NIL and after < index:
+        before, after = after, pools[after].next
     if after == index:
-        index = pools[index].following
+        index = pools[index].next
     else:
-        pools[index].following = after
-    if before == NONE:
+        pools[index].next = after
+    if before == NIL:
         station.pool = index
     else:
-        pools[before].following = index
+        pools[before].next = index
 
 
 @cold
-def join_shared(nodes: Rows, pools: Rows, station: Row, cell: Row, job: Row, index: int) -> None:
-    pool = pools[cell.pool]
+def join_shared(nodes: Rows, pools: Rows, station: Row, pair: Row, job: Row, index: int) -> None:
+    pool = pools[pair.pool]
     if pool.jobs == 0:
         pool.level, pool.since = 0.0, station.clock
-        _toggle(pools, station, cell.pool)
+        _toggle(pools, station, pair.pool)
     add_member(nodes, pool, job, index)
-    count_serving(cell, pool.level, 1)
+    count_serving(pair, pool.level, 1)
 
 
 @cold
-def finish_shared(jobs: Rows, nodes: Rows, pools: Rows, cells: Rows, station: Row) -> int:
+def finish_shared(jobs: Rows, nodes: Rows, pools: Rows, pairs: Rows, station: Row) -> int:
     pool = pools[station.due]
     index = finish_member(jobs, nodes, pool)
-    count_serving(cells[jobs[index].cell], pool.level, -1)
+    count_serving(pairs[jobs[index].pair], pool.level, -1)
     if pool.jobs == 0:
         _toggle(pools, station, station.due)
     return index
@@ -71,7 +71,7 @@ def _share(pools: Rows, first: int, end: int, servers: int, weighs_classes: bool
                 capped += pool.jobs
             else:
                 claims += weight * pool.jobs
-            index = pool.following
+            index = pool.next
         if capped <= was_capped or claims == 0:
             return
         per_weight = (servers - capped) / claims
@@ -82,12 +82,12 @@ def settle_shared(nodes: Rows, pools: Rows, station: Row) -> float:
     """Set the rate of each pool, and return the station's clock at the next completion."""
     servers, soonest = station.servers, inf
     index = station.pool
-    while index != NONE:
+    while index != NIL:
         end, present = index, 0
-        while end != NONE and pools[end].rank == pools[index].rank:
+        while end != NIL and pools[end].rank == pools[index].rank:
             present += pools[end].jobs
-            end = pools[end].following
-        uneven = 0 < servers < present and pools[index].following != end
+            end = pools[end].next
+        uneven = 0 < servers < present and pools[index].next != end
         if uneven:
             _share(pools, index, end, servers, station.weighs_classes)
         while index != end:
@@ -98,6 +98,6 @@ def settle_shared(nodes: Rows, pools: Rows, station: Row) -> float:
                 left = (nodes[pool.members.root].key - pool.level) / pool.rate
                 if left < soonest:
                     soonest, station.due = left, index
-            index = pool.following
+            index = pool.next
         servers = max(servers - present, 0)
     return station.clock + soonest

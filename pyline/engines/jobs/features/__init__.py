@@ -1,0 +1,1 @@
+"""One file for each feature: its lowering, its objections and its kernel code."""

@@ -1,0 +1,1 @@
+"""The families of stations, by how they divide their servers among jobs. `families` dispatches to them."""
