@@ -101,7 +101,7 @@ def auto_row(count):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("--networks", type=int, default=100, help="closed ones; 40%% as many of the others")
+    parser.add_argument("--networks", type=int, default=80, help="closed ones; 40%% as many of the others")
     parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
     arguments = parser.parse_args()
     GlobalConstants.set_verbose("SILENT")
