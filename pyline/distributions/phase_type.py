@@ -213,12 +213,7 @@ class PH(stubs.PH, Markovian):
         exits = -row_sums(rates)
         balance(rates, leaving, np.maximum(-exits, 0), f"{name} must sum to zero or less")
         exits[exits <= ROUNDING * leaving] = 0.0
-        ending = exits.nonzero()[0].tolist()
-        for phase in ending:  # grows by the phases that lead to those in it
-            if len(ending) == len(rates):
-                break
-            ending += set(rates[:, phase].nonzero()[0].tolist()).difference(ending)
-        else:
+        if not _all_lead_to(set(exits.nonzero()[0].tolist()), rates):
             raise InputError(f"{name} has phases from which the interval never ends")
         self._set(alpha=start, D0=rates, exit_rates=exits)
 
@@ -260,6 +255,15 @@ class PH(stubs.PH, Markovian):
     def fit_raw_moments(cls, m1: float, m2: float, m3: float) -> PH:
         var = checks.positive("m2 - m1^2", checks.positive("m2", m2) - checks.positive("m1", m1) ** 2)
         return cls.fit(m1, var / m1**2, (checks.positive("m3", m3) - 3 * m1 * var - m1**3) / var**1.5)
+
+
+def _all_lead_to(ends: set[int], rates: Floats) -> bool:
+    """Add to `ends` the phases that lead there. Backwards, one sweep is enough for phases in a row."""
+    known, (sources, targets) = 0, (rates > 0).nonzero()
+    while known < len(ends) < len(rates):
+        known, moves = len(ends), zip(sources[::-1].tolist(), targets[::-1].tolist(), strict=True)
+        ends.update(source for source, target in moves if target in ends)
+    return len(ends) == len(rates)
 
 
 def checked_ph(alpha_name: str, alpha: Any, name: str, T: Any) -> PH:

@@ -33,11 +33,11 @@ def divide(top: Values, bottom: Values, otherwise: float = inf) -> Values:
     """Return `top / bottom` where `bottom` is positive, and `otherwise` elsewhere."""
     if isinstance(top, float) and isinstance(bottom, float):
         return top / bottom if bottom > 0 else otherwise
-    return top / bottom if np.min(bottom, initial=1) > 0 else np.where(bottom > 0, top / bottom, otherwise)
+    return top / bottom if bottom.min(initial=1) > 0 else np.where(bottom > 0, top / bottom, otherwise)
 
 
 def require(holds: Any, message: str) -> None:
-    if not np.all(holds):
+    if not holds.all():
         raise InputError(message)
 
 

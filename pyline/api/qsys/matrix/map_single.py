@@ -35,11 +35,7 @@ def unstable_result(load: float) -> QueueResult:
 
 
 def single_server(
-    arrivals: MarkedMAP,
-    hidden: Floats,
-    completing: Floats,
-    load: float,
-    counts: tuple[int, ...],
+    arrivals: MarkedMAP, hidden: Floats, completing: Floats, load: float, counts: tuple[int, ...]
 ) -> QueueResult:
     """Solve the queue. `counts` are those of the length's moments and chances, and the sojourn's moments."""
     if load >= FULL_LOAD:
@@ -53,10 +49,12 @@ def single_server(
         idle = idle + kron(same_arrival, solve(-hidden, completing))
     queue = solve_qbd(down, local, up, lambda _: (idle, down), 0)
 
-    powers, rising = [row_sums(queue.sums)], queue.R.dot(queue.sums)
-    for order in range(1, max(length_orders, 1) + 1):
-        powers.append(rising.dot(np.dot([float(comb(order, lower)) for lower in range(order)], powers)))
-    lengths = np.dot(powers[1:], queue.last).tolist()
+    powers, rising = np.empty((max(length_orders, 1) + 1, len(up))), queue.R.dot(queue.sums)
+    powers[0] = row_sums(queue.sums)
+    for order in range(1, len(powers)):
+        binomials = np.array([comb(order, lower) for lower in range(order)], float)
+        powers[order] = rising.dot(binomials.dot(powers[:order]))
+    lengths = powers[1:].dot(queue.last).tolist()
     times = Waits(queue, arrivals.bias(), hidden, completing).moments(max(sojourn_orders, 1))
     sojourns = times.dot(queue.last).tolist()
     return QueueResult(

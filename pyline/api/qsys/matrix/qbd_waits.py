@@ -17,6 +17,7 @@ from pyline.numerics.qbd import Qbd
 
 _MAX_STEPS = 1_000_000
 _BATCH = 63
+_BATCH_ENTRIES = 1 << 16
 _SMALL_STATE = 64  # up to this many entries, one matrix that acts on all of them is quicker
 
 
@@ -52,11 +53,9 @@ class Waits:
         rate = -1.05 * self._hidden.diagonal().min()
         events = rate * times
         terms, ratio = self._uniformized(rate, int(events.max() + 9 * sqrt(events.max()) + 21))
-        steps, last = np.arange(len(terms)), len(terms) - 1
-        found = np.empty(len(times))
-        for at in range(0, len(times), _BATCH):
-            means = events[at : at + _BATCH, None]
-            found[at : at + _BATCH] = np.exp(poisson_log_pmf(steps, means)).dot(terms)
+        steps, last = np.arange(float(len(terms))), len(terms) - 1
+        batches = np.array_split(events[:, None], 1 + len(times) * len(terms) // _BATCH_ENTRIES)
+        found = np.concatenate([np.exp(poisson_log_pmf(steps, means)).dot(terms) for means in batches])
         if ratio:
             with np.errstate(divide="ignore"):
                 beyond = np.log(terms[-1] * special.pdtrc(last, ratio * events))

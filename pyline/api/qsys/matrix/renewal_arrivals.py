@@ -46,7 +46,7 @@ class _PhaseGaps:
         return solve(s * self._identity - self._law.D0, self._ones)
 
     def tail_transform(self, s: float) -> float:
-        return float(self._law.alpha.dot(self._discounted(s)))
+        return float(self._law.alpha.dot(self._discounted(s))) if s else self.mean
 
     def transform(self, s: float) -> float:
         return float(self._law.alpha.dot(solve(s * self._identity - self._law.D0, self._law.exit_rates)))
