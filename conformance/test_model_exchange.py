@@ -51,6 +51,9 @@ def test_a_switch_that_line_saves_twice_is_refused_with_a_remedy(line, tmp_path,
     with pytest.raises(InputError, match=r"'Switch' is applied twice.*Delete the node's 'classSwitchMatrix'"):
         built_in_line(line, lambda lib: switching_node_and_link(lib, switches, again), tmp_path)
     document = json.loads((tmp_path / "line.json").read_text())
+    (tmp_path / "edited.json").write_text(json.dumps(document) + "\n")
+    with pytest.raises(InputError, match="applied twice"):
+        pyline.load_model(tmp_path / "edited.json")
     del document["model"]["nodes"][1]["classSwitchMatrix"]
     mended, meant = pyline.model_from_dict(document), switching_node_and_link(pyline, switches, again)
     np.testing.assert_allclose(pyline.MVA(mended).avg(), pyline.MVA(meant).avg())

@@ -9,13 +9,15 @@ from pyline.checks import Floats
 from pyline.distributions import NHPP, Markovian
 from pyline.distributions.markovian import is_exponential
 from pyline.model.constants import RoutingStrategy
-from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Discipline, Preemption, Sharing
+from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Discipline, Order, Preemption, Sharing
 from pyline.model.flows import Pair
-from pyline.model.struct import NetworkStruct
+from pyline.model.struct import Feature, NetworkStruct
 from pyline.model.traffic import offered_flows, open_flows
 
 _ROUNDING = 1e-10
 _HEAVY_LOAD = 0.9
+_ROOM_MARGIN = 3  # a queue that roams all its room looks calm in the very runs that stay near one end
+_BALANCING = (Feature.FINITE_CAPACITY, Feature.JSQ, Feature.ROUND_ROBIN, Feature.REDUCIBLE_ROUTING)
 
 
 def unstable_queues(sn: NetworkStruct) -> np.ndarray:
@@ -44,38 +46,101 @@ def open_loads(sn: NetworkStruct) -> Floats:
 
 
 def infinite_means(sn: NetworkStruct) -> np.ndarray:
-    """Return [M, K], true where jobs pile up behind services of infinite variance at a lone server.
+    """Return [M, K], true where service has no mean, or jobs pile up behind services of infinite variance.
 
-    Such a queue may be stable, and then has finite percentiles.
+    They do where one server fewer could not keep up (Scheller-Wolf and Vesilo 2006). Such a queue may be
+    stable, and then has finite percentiles.
     """
     infinite = np.zeros((sn.nstations, sn.nclasses), bool)
     heavy = [pair for pair, law in sn.laws.items() if not sn.is_source[pair[0]] and law.var == inf]
     if heavy and sn.arrival_rates.any():
-        arrives = _certain_flows(sn, _long_run_speeds(sn))[0] > 0
-        for station, jobclass in heavy:
-            discipline = DISCIPLINES[sn.sched[station]]
-            is_plain = discipline.preemption is Preemption.NEVER and discipline.sharing is Sharing.NONE
-            if is_plain and sn.nservers[station] == 1 and arrives[station, jobclass]:
-                infinite[station] = arrives[station]
+        speeds = _long_run_speeds(sn)
+        arrivals = _certain_flows(sn, speeds)[0]
+        for station, jobclass in (pair for pair in heavy if arrivals[pair]):
+            order, preemption, sharing, _ = DISCIPLINES[sn.sched[station]]
+            is_in_order = order is Order.OLDEST and len(sn.priority_levels(station)) == 1
+            servers, load = sn.nservers[station], _work(arrivals[station], sn.means[station]).sum()
+            is_alone = servers == 1 and preemption is Preemption.NEVER
+            speed_without_one = speeds[station] * (1 - 1 / servers) if servers > 1 else 0.0
+            if servers == inf:
+                infinite[station, jobclass] = sn.means[station, jobclass] == inf
+            elif sharing is Sharing.NONE and (is_alone or (is_in_order and load > speed_without_one)):
+                infinite[station] = arrivals[station] > 0
     return infinite
+
+
+def thrashing_stations(sn: NetworkStruct) -> list[int]:
+    """The stations that slow down as they fill, and so may stay nearly empty or nearly full for ages."""
+    speeds = {
+        station: np.minimum(np.arange(len(factors)) + 1, sn.nservers[station]) * factors
+        for station, factors in sn.load_dependence.items()
+    }
+    return [i for i, table in speeds.items() if (table[1:] < table[:-1] * (1 - _ROUNDING)).any()]
 
 
 def relaxation_services(sn: NetworkStruct) -> Floats:
     """Return [M], about the fewest services in which a queue in heavy traffic forgets its length; else 0.
 
-    This is the relaxation time of reflected Brownian motion, 2 (ca² + cs²) / (1 - load)², with each SCV the
-    least of its laws and at most 1.
+    This is the relaxation time of Brownian motion that is reflected at 0, and at the most jobs that can wait.
+    Its inverse is (1 - load)² / 2v + π² v / 2 room², where v = ca² + cs². Each SCV is taken on the side of 1
+    that shortens the time.
     """
     services, speeds = np.zeros(sn.nstations), _long_run_speeds(sn)
-    if not (open_loads(sn) > _HEAVY_LOAD * speeds).any():
-        return services
-    work = _work(_certain_flows(sn, speeds)[0], sn.means).sum(axis=1)
-    scv = np.ones(sn.nstations)
+    loads, rooms = _open_traffic(sn, speeds)
+    for stations, relative_loads, room in _closed_bottlenecks(sn, speeds):
+        loads[stations], rooms[stations] = relative_loads, room
+    least, most = np.ones(sn.nstations), 1.0
     for (station, _), law in sn.laws.items():
-        scv[station] = np.fmin(scv[station], law.scv)
-    heavy = (work > _HEAVY_LOAD * speeds) & (work < speeds * (1 - _ROUNDING))
-    services[heavy] = 2 * (scv[sn.is_source].min() + scv[heavy]) / (1 - work[heavy] / speeds[heavy]) ** 2
+        least[station], most = np.fmin(least[station], law.scv), np.fmax(most, law.scv)
+    feeding = least[sn.is_source].min() if sn.is_source.any() else least.min()
+    is_heavy = (abs(1 - loads) < 1 - _HEAVY_LOAD) & (rooms > 0) & ((rooms < inf) | (loads < 1 - _ROUNDING))
+    for station in np.flatnonzero(is_heavy & (feeding + least > 0)).tolist():
+        drifting = (1 - loads[station]) ** 2 / (2 * (feeding + least[station]))
+        bouncing = np.pi**2 * most / rooms[station] ** 2 / _ROOM_MARGIN if rooms[station] < inf else 0.0
+        services[station] = 1 / (drifting + bouncing)
     return services
+
+
+def _open_traffic(sn: NetworkStruct, speeds: Floats) -> tuple[Floats, Floats]:
+    """Return [M] loads that open jobs certainly offer, where they all join while they fit, and [M] rooms."""
+    loads, rooms = np.zeros(sn.nstations), np.full(sn.nstations, inf)
+    if not (open_loads(sn) > _HEAVY_LOAD * speeds).any():
+        return loads, rooms
+    offered, departures = _certain_flows(sn, speeds)
+    if not (sn.specs_by_kind or _jsq_choices(sn)):
+        is_limited = (sn.cap < inf) & (sn.classcap >= sn.cap[:, None]).all(axis=1)
+        rooms[is_limited] = sn.cap[is_limited] - sn.nservers[is_limited]
+        for origin in sn.laws:
+            for target, chance in sn.station_routes[origin].items():
+                offered[target] += departures[origin] * chance * is_limited[target[0]]
+    work = _work(offered, sn.means).sum(axis=1)
+    return np.divide(work, speeds, out=loads, where=(speeds > 0) & (speeds < inf)), rooms
+
+
+def _closed_bottlenecks(sn: NetworkStruct, speeds: Floats) -> Iterator[tuple[np.ndarray, Floats, float]]:
+    """The stations of a closed chain that are nearly as slow as its slowest, and so trade jobs with it.
+
+    Yield them, their loads, and the waiting jobs that there are for each.
+    """
+    if sn.specs_by_kind or sn.load_dependence or any(feature in sn.features for feature in _BALANCING):
+        return
+    for chain, classes in enumerate(sn.inchain):
+        demands = _work(sn.visits[:, classes], sn.means[:, classes]).sum(axis=1)
+        is_own = np.array([all(sn.chain_of[r] == chain for r in some) for some in sn.classes_at])
+        if (
+            sn.chain_jobs[chain] == inf
+            or demands.max() == inf
+            or (~is_own & (speeds < inf))[demands > 0].any()
+        ):
+            continue
+        if (slowest := (demands / speeds).max()) > 0:
+            loads = demands / speeds / slowest
+            rivals = np.argsort(-loads)[1 : np.count_nonzero(loads > _HEAVY_LOAD)]
+            yield (
+                rivals,
+                loads[rivals],
+                (sn.chain_jobs[chain] - demands.sum() / slowest) / max(len(rivals), 1),
+            )
 
 
 def _work(flow: Floats, means: Floats) -> Floats:

@@ -16,6 +16,7 @@ _ACCURACY = 1e-4  # of a percentile, relative to it
 _WIDEST_STEP = 0.01  # in probability
 _POINTS_PER_OCTAVE = 4
 _MOST_OCTAVES = 100
+_MOST_OCTAVES_BELOW = 900  # a gamma law with an SCV of 100 has its first percentile at 1e-200
 
 
 def tabulate(cdf: Callable[[Floats], Floats], scale: float, jumps: Iterable[float] = ()) -> Table:
@@ -28,8 +29,8 @@ def tabulate(cdf: Callable[[Floats], Floats], scale: float, jumps: Iterable[floa
     at_zero = cdf(np.zeros(1))[0]
     if at_zero >= 1 - TAIL:
         return np.zeros(1), np.ones(1)
-    first = _octaves_until(lambda time: cdf(time)[0] - at_zero <= TAIL, scale, 0.5)
-    last = _octaves_until(lambda time: cdf(time)[0] >= 1 - TAIL, scale, 2.0)
+    first = _octaves_until(lambda time: cdf(time)[0] - at_zero <= TAIL, scale, 0.5, _MOST_OCTAVES_BELOW)
+    last = _octaves_until(lambda time: cdf(time)[0] >= 1 - TAIL, scale, 2.0, _MOST_OCTAVES)
     if last == _MOST_OCTAVES:
         raise ToleranceError(f"the distribution's tail reaches past {2.0**last:.0e} times its scale")
     exponents = np.arange(-first * _POINTS_PER_OCTAVE, last * _POINTS_PER_OCTAVE + 1) / _POINTS_PER_OCTAVE
@@ -42,9 +43,9 @@ def tabulate(cdf: Callable[[Floats], Floats], scale: float, jumps: Iterable[floa
     return times[start:end], probabilities[start:end]
 
 
-def _octaves_until(is_reached: Callable[[Floats], bool], scale: float, factor: float) -> int:
+def _octaves_until(is_reached: Callable[[Floats], bool], scale: float, factor: float, most: int) -> int:
     octaves = 0
-    while octaves < _MOST_OCTAVES and not is_reached(np.array([scale * factor**octaves])):
+    while octaves < most and not is_reached(np.array([scale * factor**octaves])):
         octaves += 2
     return octaves
 
@@ -68,7 +69,7 @@ def _refined(cdf: Callable[[Floats], Floats], times: Floats, values: Floats) -> 
 
 def steps(values: Floats, cumulative: Floats) -> Table:
     """The table of a law that takes only these ascending values, with these probabilities up to them."""
-    return np.repeat(values, 2), np.repeat(np.append(0, cumulative / cumulative[-1]), 2)[1:-1]
+    return np.repeat(values, 2), np.repeat(np.append(0, cumulative), 2)[1:-1]
 
 
 def percentiles(table: Table, levels: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from functools import partial
 from math import inf
 from typing import Any
@@ -47,8 +48,12 @@ class CTMC(stubs.CTMC, PathSolver):
     def _objection(cls, sn: NetworkStruct) -> str | None:
         return lowering.objection(sn)
 
+    def _cut(self) -> tuple[Any, Any]:
+        """The options `cutoff` and `tol`. They define the chain, so they hold until `reset()`."""
+        return self._cache.setdefault("cut", copy.deepcopy((self.options.cutoff, self.options.tol)))
+
     def _has_cutoff(self) -> bool:
-        cutoff = self.options.cutoff
+        cutoff, _ = self._cut()
         return cutoff is not None and not np.array_equal(cutoff, inf)
 
     def _truncated(self, distribution: truncation.Weigh, with_twins: bool = False) -> truncation.Solved:
@@ -56,13 +61,15 @@ class CTMC(stubs.CTMC, PathSolver):
         if (size := truncation.fewest_states(sn)) > self.most_states:
             raise TooManyStates(size, self.most_states)
         lowered = lowering.lower(sn, with_twins)
+        cutoff, tol = self._cut()
         if self._has_cutoff():
-            return truncation.at_cutoff(sn, lowered, self.options.cutoff, distribution, self.most_states)
-        tolerance = TOLERANCE if self.options.tol is None else checks.positive("tol", self.options.tol)
+            return truncation.at_cutoff(sn, lowered, cutoff, distribution, self.most_states)
+        tolerance = TOLERANCE if tol is None else checks.positive("tol", tol)
         return truncation.adaptively(sn, lowered, min(tolerance, 0.5), distribution, self.most_states)
 
     def _refuse_growth(self) -> None:
         if not self._has_cutoff() and (unstable := np.argwhere(unstable_queues(self.sn))).size:
+            del self._cache["cut"]  # so that the advice can be followed
             raise UnstableError(
                 f"the queue {self.sn.where(*unstable[0])} grows without bound, so the chain has no "
                 "steady state; set a cutoff or a capacity, or use tran_avg"

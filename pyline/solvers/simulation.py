@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -16,12 +17,13 @@ from pyline.engines.output import observe
 from pyline.engines.output.estimates import LEAST_FATES, Batches, Estimate
 from pyline.engines.output.outlook import Outlook
 from pyline.engines.output.replications import run_all, seeds
-from pyline.engines.output.start import near_steady_state
+from pyline.engines.output.start import extreme_starts, near_steady_state
 from pyline.engines.output.steady import LEAST_WARMUP, SteadyRun
-from pyline.engines.runs import COMPLETIONS, JOB_TIME, StartRun
+from pyline.engines.runs import COMPLETIONS, JOB_TIME, WORK, StartRun
 from pyline.errors import InputError, LimitError, ToleranceError
 from pyline.model import NetworkStruct
 from pyline.model.features import ServerSchedule
+from pyline.model.stability import thrashing_stations
 from pyline.model.struct import Feature
 from pyline.numerics.statistics import SETTLED_PRECISION, half_width
 from pyline.solvers.results import Averages, Curves, nested_curves
@@ -33,6 +35,8 @@ SAMPLE_BUDGET = 50_000_000  # the most that a run of no set length takes
 OBSERVED_SAMPLES = 1_000_000  # the least for state probabilities and response-time distributions
 OBSERVED_PRECISION = 0.05  # of the means, in a run that is long enough for those
 REPLICATIONS = 200  # for transients, and for models whose fate is decided early in a run
+_TAIL_MARGIN = 5  # a curve ends where this many times the jobs that the run misses remain
+_WIDEST_TAIL = 1e-3  # that is left out of a curve, if a longer run can help it
 _MOST_FATES = 2000  # replications, unless the user sets more
 _LEAST_SAMPLES_PER_PAIR = 1 << 15
 _LEAST_SAMPLES_PER_FATE = 1 << 12
@@ -63,6 +67,23 @@ class _Study(NamedTuple):
         shortfall = self.estimate.precision(skip_stuck=True) / self.plan.precision
         affordable = min(_MOST_FATES, SAMPLE_BUDGET // max(run.samples for run in self.runs))
         return int(min(1.5 * len(self.runs) * shortfall**2, affordable)) if shortfall > 1 else 0
+
+    def reaching_tails(self, samples: int) -> tuple[int, Floats]:
+        """Lengthen an observation of no set length until rare, long services hardly affect p99.9.
+
+        Return its samples, and by pair the share of jobs whose response times it still cannot tell.
+        """
+        means, runs = self.estimate.means, len(self.runs)
+        if self.plan.precision is None:
+            return samples, np.zeros(means.shape[1])
+        served = np.concatenate([run.totals[:, COMPLETIONS] for run in self.runs]).sum(axis=0)
+        per_sample = served / sum(run.samples - run.warmup_samples for run in self.runs)
+        while True:
+            unknown = _TAIL_MARGIN * self.plan.outlook.missed_jobs(per_sample * samples * runs, means[WORK])
+            unknown[self.estimate.growing] = 0
+            if unknown.max() <= _WIDEST_TAIL or 2 * samples * runs > SAMPLE_BUDGET:
+                return samples, unknown
+            samples *= 2
 
 
 def by_station(sn: NetworkStruct, by_pair: np.ndarray) -> np.ndarray:
@@ -147,7 +168,24 @@ class Simulator(stubs.Simulator, PathSolver):
             latest = study(True, least, REPLICATIONS)
         if self.options.replications is None and (count := latest.fates_needed()) > len(latest.runs):
             return study(True, least, count)
-        return latest
+        return latest if latest.plan.fates or not latest.estimate.settled else self._retried(engine, latest)
+
+    def _retried(self, engine: Engine, study: _Study) -> _Study:
+        """A run is unsettled if one as long stays elsewhere, from a station that thrashes full or empty."""
+        found, length = study.estimate, study.runs[0].samples
+        plan = dataclasses.replace(
+            study.plan, least=length, most=length, precision=None, warmup_fraction=0.5, replications=1
+        )
+        for station in thrashing_stations(self.sn):
+            here = (plan.outlook.stations == station) & np.isfinite(found.means[JOB_TIME])
+            for start in extreme_starts(self.sn, station):
+                other = plan.pool([dataclasses.replace(plan, start=engine.starter(start))(study.streams[0])])
+                gaps = abs(other.means[JOB_TIME, here] - found.means[JOB_TIME, here])
+                if (gaps > 1 + 2 * (other.half_widths + found.half_widths)[JOB_TIME, here]).any():
+                    trouble = f"the queue length {self.sn.where(station)} depends on where a run starts"
+                    widths = np.full(found.half_widths.shape, inf)
+                    return study._replace(estimate=found._replace(half_widths=widths, trouble=trouble))
+        return study
 
     def _solve(self) -> Averages:
         sn, engine = self.sn, self._engine()
@@ -252,11 +290,16 @@ class Simulator(stubs.Simulator, PathSolver):
         return float(np.mean(self._run_all(partial(observation.time_share, wanted), study.streams)))
 
     def _response_curves(self) -> Curves:
-        observation, (_, streams, _, estimate) = self._observation(self._engine(follows_jobs=True))
-        curves = self._served_curves(observation, streams)
+        observation, study = self._observation(self._engine(follows_jobs=True))
+        samples, unknown = study.reaching_tails(observation.samples)
+        curves = self._served_curves(dataclasses.replace(observation, samples=samples), study.streams)
+        estimate = study.estimate
         is_endless = estimate.growing | estimate.stuck
         is_unknown = (estimate.half_widths[COMPLETIONS] == inf) | (estimate.means[JOB_TIME] > 0)
         for index, pair in enumerate(self.sn.laws):
+            if pair in curves and unknown[index]:
+                end = np.searchsorted(curves[pair][1], 1 - unknown[index]) + 1
+                curves[pair] = curves[pair][0][:end], curves[pair][1][:end]
             if is_endless[index] or (
                 is_unknown[index] and pair not in curves and not self.sn.is_source[pair[0]]
             ):

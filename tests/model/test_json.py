@@ -198,3 +198,23 @@ def test_links_that_are_meant_to_switch_class_again_are_kept(switches):
     assert_same_model(model_from_dict(json.loads(json.dumps(document, sort_keys=True))), model)
     del document["model"]["nodes"][1]["switchesAgain"]  # which 0.1.0 did not write
     assert_same_model(model_from_dict(document), model)
+
+
+@pytest.mark.parametrize("switches", [[[0.9, 0.1], [0, 1]], [[1, 0], [0.5, 0.5]], [[0.6, 0.4], [0.1, 0.9]]])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_file_of_0_1_0_opens_although_its_links_repeat_the_switch(tmp_path, switches, newline):
+    model = pyline.Network("twice on purpose")
+    switch, delay = pyline.ClassSwitch(model, "Switch"), pyline.Delay(model, "Delay")
+    classes = pyline.ClosedClass(model, "First", 3, delay), pyline.ClosedClass(model, "Second", 0, delay)
+    switch.set_class_switching_matrix(switches)
+    routing = model.init_routing_matrix()
+    for before, row in zip(classes, switches, strict=True):
+        delay.set_service(before, pyline.Exp(1))
+        routing.set(before, before, delay, switch, 1)
+        for after, chance in zip(classes, row, strict=True):
+            routing.set(before, after, switch, delay, chance)
+    model.link(routing)
+    document, path = model_to_dict(model), tmp_path / "model.json"
+    del document["model"]["nodes"][0]["switchesAgain"]
+    path.write_text(json.dumps(document, indent=2) + "\n", newline=newline)
+    assert_same_model(load_model(path), model)

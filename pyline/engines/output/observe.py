@@ -15,6 +15,7 @@ _TRACE_CHUNK = 1 << 16
 # Response times are counted in bins of floats that share their exponent and first 10 bits: 0.1% wide.
 _DROPPED_BITS = 42
 _PAIR_SHIFT = 63 - _DROPPED_BITS
+_PARTS_PER_MERGE = 64
 _MOST_SILENT_SAMPLES = 100_000_000
 
 Histogram = tuple[Ints, np.ndarray]  # the sorted keys (pair, bin), and their counts
@@ -105,20 +106,22 @@ class Observation:
 
     def response_histogram(self, seed: np.random.SeedSequence) -> Histogram:
         """Departures per unit of time, so that runs with different fates count as in the means."""
-        histogram: Histogram = np.empty(0, np.int64), np.empty(0)
+        parts: list[Histogram] = [(np.empty(0, np.int64), np.empty(0))]
 
         def digest(trace: Trace) -> None:
-            nonlocal histogram
             assert trace.response_time is not None
             departed = trace.kind == DEPARTURE
             bins = np.abs(trace.response_time[departed]).view(np.int64) >> _DROPPED_BITS
             keys = trace.pair[departed].astype(np.int64) << _PAIR_SHIFT | bins
-            histogram = _merge([histogram, (keys, np.ones(len(keys)))])
+            parts.append(np.unique(keys, return_counts=True))
+            if len(parts) > _PARTS_PER_MERGE:
+                parts[:] = [_merge(parts)]
 
         run = self._warm_run(seed)
         began = run.now
         self._watch(run, digest)
-        return histogram[0], histogram[1] / ((run.now - began) or 1)
+        keys, counts = _merge(parts)
+        return keys, counts / ((run.now - began) or 1)
 
 
 def _merge(histograms: list[Histogram]) -> Histogram:
@@ -133,4 +136,4 @@ def response_curves(histograms: list[Histogram]) -> dict[int, tuple[Floats, Floa
     times = np.where(bins > 0, bins << _DROPPED_BITS | 1 << _DROPPED_BITS - 1, 0).view(np.float64)
     present, firsts = np.unique(pairs, return_index=True)
     groups = zip(present.tolist(), np.split(times, firsts[1:]), np.split(counts, firsts[1:]), strict=False)
-    return {pair: (centres, np.cumsum(tally) / tally.sum()) for pair, centres, tally in groups}
+    return {pair: (centres, np.cumsum(tally) / np.cumsum(tally)[-1]) for pair, centres, tally in groups}

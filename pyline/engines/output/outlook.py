@@ -1,6 +1,8 @@
 """What a model tells about its long run before any simulation. Arrays run over the pairs."""
 
 from collections.abc import Iterable
+from functools import cached_property
+from itertools import takewhile
 from math import inf
 
 import numpy as np
@@ -9,7 +11,7 @@ from pyline.checks import Floats
 from pyline.distributions import NHPP, Distribution, Markovian, Replayer
 from pyline.engines.output.tails import Tails, deciding_moment, waits_for_long_jobs
 from pyline.model import NetworkStruct, flows, stability
-from pyline.model.disciplines import DISCIPLINES, Sharing
+from pyline.model.disciplines import DISCIPLINES, Preemption, Sharing
 from pyline.model.features import Retrial, ServerSchedule
 from pyline.model.struct import Feature
 
@@ -85,10 +87,33 @@ class Outlook:
         jobs, busy = (np.bincount(self.stations, values)[self.stations] for values in (jobs, busy))
         in_work = self.tails.missed(draws, np.ones(len(draws)), self.stations)
         in_work = np.maximum(in_work, in_work[self.is_source].max(initial=0))
-        waits = np.array([waits_for_long_jobs(DISCIPLINES[self.sn.sched[i]]) for i in self.stations])
-        orders = np.where(waits & self.may_grow, deciding_moment(servers, busy), 1.0)
+        orders = np.where(self._holds_up & self.may_grow, deciding_moment(servers, busy), 1.0)
+        in_waits = np.where(self._preempts_long_jobs, 0.0, self.tails.missed(draws, orders, self.stations))
         sensitivity = np.where(self.may_grow, 1 + jobs / np.maximum(servers, 1), 1.0)  # to the load
-        return in_work, np.maximum(self.tails.missed(draws, orders, self.stations), in_work * sensitivity)
+        return in_work, np.maximum(in_waits, in_work * sensitivity)
+
+    def missed_jobs(self, draws: Floats, busy: Floats) -> Floats:
+        """The share of jobs that queue behind service times too rare for so many draws to meet."""
+        servers, busy = self.sn.nservers[self.stations], np.bincount(self.stations, busy)[self.stations]
+        piles_up = self._holds_up & self.may_grow & ~self._preempts_long_jobs & (servers - busy <= 1)
+        backlog = np.divide(busy, servers - busy, out=np.zeros(len(busy)), where=piles_up & (busy < servers))
+        in_work = self.tails.missed(draws, np.ones(len(draws)), self.stations)
+        return np.minimum(in_work, 1) * backlog
+
+    @cached_property
+    def _holds_up(self) -> np.ndarray:
+        return np.array([waits_for_long_jobs(DISCIPLINES[self.sn.sched[i]]) for i in self.stations])
+
+    @cached_property
+    def _preempts_long_jobs(self) -> np.ndarray:
+        """The pairs that take the server from every class whose service has a long tail."""
+        long = {self.pairs[index] for index in self.tails.long}
+        above: set[tuple[int, int]] = set()
+        for station in {station for station, _ in long}:
+            if DISCIPLINES[self.sn.sched[station]].preemption is not Preemption.NEVER:
+                levels = [{(station, r) for r in level} for level in self.sn.priority_levels(station)]
+                above.update(*takewhile(long.isdisjoint, levels))
+        return np.array([pair in above for pair in self.pairs])
 
 
 def keeps_order(sn: NetworkStruct) -> bool:

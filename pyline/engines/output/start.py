@@ -1,6 +1,7 @@
 """Starting closed jobs near their steady state, which a large population would take long to reach."""
 
 import dataclasses
+from collections.abc import Iterator
 from math import inf
 
 import numpy as np
@@ -36,8 +37,31 @@ def near_steady_state(sn: NetworkStruct) -> NetworkStruct:
         state[:, classes] = _rounded(shares, sn.chain_jobs[chain])
     if not _fit_capacities(sn, state, work):
         return sn
+    return _started(sn, state)
+
+
+def extreme_starts(sn: NetworkStruct, station: int) -> Iterator[NetworkStruct]:
+    """The model with as many jobs at this station as it can hold, and with as few."""
+    work = np.multiply(sn.visits, sn.means, out=np.zeros(sn.means.shape), where=sn.visits > 0)
+    is_here = (np.arange(sn.nstations) == station)[:, None]
+    for is_full in True, False:
+        state = np.zeros(work.shape, int)
+        for classes, jobs in zip(sn.inchain, sn.chain_jobs.tolist(), strict=True):
+            own = work[:, classes] + (sn.visits[:, classes] > 0) * np.finfo(float).tiny
+            wanted = own * (is_here == is_full)
+            i, k = np.unravel_index(np.argmax(wanted if wanted.any() else own), own.shape)
+            room = min(sn.cap[i] - state[i].sum(), sn.classcap[i, classes[k]])
+            if jobs < inf:
+                state[i, classes[k]] = jobs
+            elif is_full and i == station and 0 < room < inf:
+                state[i, classes[k]] = room
+        if _fit_capacities(sn, state, work * (sn.njobs < inf)):
+            yield _started(sn, state)
+
+
+def _started(sn: NetworkStruct, state: Ints) -> NetworkStruct:
     given = {station: tuple(state[station].tolist()) for station in np.flatnonzero(~sn.is_source).tolist()}
-    return dataclasses.replace(sn, given_state=given)
+    return dataclasses.replace(sn, given_state=given, given_started={})
 
 
 def _remembers_its_start(sn: NetworkStruct) -> bool:

@@ -64,8 +64,17 @@ class Tails(NamedTuple):
         is_missed = self.chances * draws[self.long, None] < 1
         met, missed = np.ones(len(means)), np.zeros(len(means))
         met[self.long], missed[self.long] = (terms * ~is_missed).sum(axis=1), (terms * is_missed).sum(axis=1)
+        diverges = terms[:, -1] > terms[:, -2] * (1 - 1e-9)
+        missed[self.long[diverges & (draws[self.long] > 0)]] = inf
         weights = draws * means**orders
-        all_met, all_missed = np.bincount(groups, weights * met), np.bincount(groups, weights * missed)
+        all_met, all_missed = (
+            np.bincount(groups, weights * met),
+            np.bincount(groups, _product(weights, missed)),
+        )
         ratios = np.divide(all_missed, all_met, out=np.zeros(len(all_met)), where=all_met > 0)
         ratios[groups[self.means == inf]] = inf
         return ratios[groups]
+
+
+def _product(weights: Floats, values: Floats) -> Floats:
+    return np.multiply(weights, values, out=np.zeros(len(values)), where=weights > 0)

@@ -16,7 +16,7 @@ from pyline.model.classes import ClosedClass, JobClass, OpenClass, SelfLoopingCl
 from pyline.model.constants import DropStrategy, RoutingStrategy, SchedStrategy
 from pyline.model.features import Patience, Retrial
 from pyline.model.io.states import read_state
-from pyline.model.io.switches import SWITCHES_AGAIN, is_applied_twice
+from pyline.model.io.switches import SWITCHES_AGAIN, is_applied_twice, may_be_lines
 from pyline.model.json_fields import Fields
 from pyline.model.json_laws import law_from_json
 from pyline.model.network import Network
@@ -40,12 +40,13 @@ def load_model(filename: str | os.PathLike[str]) -> Network:
     """Read a network that pyline or LINE saved. A feature that pyline lacks is refused by name."""
     path = Path(filename)
     try:
-        document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        text = path.read_bytes()
+        document = json.loads(text, object_pairs_hook=_without_repeats)
     except OSError as error:
         raise InputError(f"cannot read {filename}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{filename} is not valid JSON: {error}") from None
-    return _read_document(document, path.parent)
+    return _read_document(document, path.parent, text.endswith(b"\n"))
 
 
 def model_from_dict(doc: dict[str, Any]) -> Network:
@@ -61,7 +62,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return content
 
 
-def _read_document(content: Any, folder: Path) -> Network:
+def _read_document(content: Any, folder: Path, ends_in_newline: bool = False) -> Network:
     document = Fields(content, "the document", folder)
     found, version = document.take("format", str, FORMAT), document.take("version", str, VERSION)
     if found != FORMAT or version.partition(".")[0] != VERSION.partition(".")[0]:
@@ -71,7 +72,7 @@ def _read_document(content: Any, folder: Path) -> Network:
     kind = fields.kind(["Network"])
     if kind != "Network":
         raise UnsupportedError(f"pyline has no {kind} models; it reads the type 'Network'")
-    model = _Reader(fields).read()
+    model = _Reader(fields).read(ends_in_newline)
     document.refuse_unread()
     return model
 
@@ -81,7 +82,7 @@ class _Reader:
         self.fields = fields
         self.model = Network(fields.take("name", str, "model"))
 
-    def read(self) -> Network:
+    def read(self, ends_in_newline: bool) -> Network:
         nodes = {self._add_node(fields): fields for fields in self.fields.parts("nodes")}
         for fields in self.fields.parts("classes"):
             self._add_class(fields)
@@ -102,7 +103,7 @@ class _Reader:
         routing = self._routing_matrix()
         for node, fields in nodes.items():
             if isinstance(node, ClassSwitch) and not fields.take(SWITCHES_AGAIN, bool, False):
-                _refuse_double_switch(node, routing)
+                _refuse_double_switch(node, routing, ends_in_newline)
         self.model.link(routing)
         self._read_routing_strategies()
         for node, fields in nodes.items():
@@ -255,8 +256,8 @@ def _spec(kind: Any, fields: Fields) -> Any:
         return kind.from_json(fields)
 
 
-def _refuse_double_switch(switch: ClassSwitch, routing: RoutingMatrix) -> None:
-    if is_applied_twice(switch, routing):
+def _refuse_double_switch(switch: ClassSwitch, routing: RoutingMatrix, ends_in_newline: bool) -> None:
+    if may_be_lines(routing, ends_in_newline) and is_applied_twice(switch, routing):
         raise InputError(
             f"the class switch at node {switch.name!r} is applied twice, by the node and by the routing out "
             "of it, as LINE writes a model that also switches class on a link. Delete the node's "

@@ -1,7 +1,8 @@
 """Telling when a file applies a class switch twice.
 
 If a model has a ClassSwitch node and also a link that switches class, LINE's writer keeps the node's
-matrix and multiplies it into the routing out of the node as well.
+matrix and multiplies it into the routing out of the node as well. pyline 0.1.0 wrote the same fields for
+links that are meant to switch again, so only the layout of a file tells the two apart.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ def is_applied_twice(switch: ClassSwitch, routing: RoutingMatrix) -> bool:
         for (origin, target), probability in links.entries.items()
         if origin == switch.index0 and probability
     }
-    if all(before == after for before, after, _ in steps) or not _is_in_lines_order(routing):
+    if all(before == after for before, after, _ in steps):
         return False
     columns = {step: i for i, step in enumerate(dict.fromkeys(step[1:] for step in steps))}
     onward = np.zeros((classes, len(columns)))
@@ -39,8 +40,16 @@ def is_applied_twice(switch: ClassSwitch, routing: RoutingMatrix) -> bool:
     return all(optimize.nnls(switches, column)[1] < _TOLERANCE for column in once.T)
 
 
-def _is_in_lines_order(routing: RoutingMatrix) -> bool:
-    """LINE sorts the pairs of classes by number, and other tools by name. pyline 0.1.0 did neither."""
-    pairs, names = list(routing.blocks), [jobclass.name for jobclass in routing.model.classes]
+def may_be_lines(routing: RoutingMatrix, ends_in_newline: bool) -> bool:
+    """Whether LINE may have written this routing, in a file that ends so.
+
+    pyline ends a file with a newline, which LINE does not, and lists the pairs of classes as it meets them,
+    node by node. LINE sorts them by number, and other tools by name.
+    """
+    blocks = {pair: links.entries for pair, links in routing.blocks.items() if links.entries}
+    met = [(before, min(entries)[0]) for (before, _), entries in blocks.items()]
+    if ends_in_newline and met == sorted(met):
+        return False
+    pairs, names = list(blocks), [jobclass.name for jobclass in routing.model.classes]
     keys = [f"{names[before]},{names[after]}" for before, after in pairs]
     return pairs == sorted(pairs) or keys == sorted(keys)

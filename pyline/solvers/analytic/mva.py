@@ -15,6 +15,7 @@ from pyline.api.pfqn.network import ClosedNetwork
 from pyline.checks import Floats
 from pyline.errors import UnstableError, UnsupportedError
 from pyline.model import NetworkStruct
+from pyline.model.stability import thrashing_stations
 from pyline.model.struct import Feature
 from pyline.solvers import choice
 from pyline.solvers.analytic.closed import close_flows, solve_closed, solve_separate_cycles
@@ -35,7 +36,7 @@ from pyline.solvers.analytic.rules import (
 from pyline.solvers.analytic.trust import STATED_ERROR, is_trusted
 from pyline.solvers.base import Solver
 from pyline.solvers.ctmc import CTMC
-from pyline.solvers.response_times import GIVING_UP
+from pyline.solvers.response_times import GIVING_UP, simulator
 from pyline.solvers.results import Averages, Curves
 from pyline.solvers.simulation import AtLeast
 
@@ -143,6 +144,10 @@ class MVA(stubs.MVA, Solver):
         folded = form.fold()
         if self._is_solved_exactly(folded.network, method):
             method, solution = "exact", solve_exact(folded.network)
+        elif method == "default" and thrashing_stations(self.sn):
+            result = simulator(self, samples=None).result
+            result.method, result.note = "sim", f"a station slows down as it fills; {result.note}"
+            return result
         else:
             method, queues = self._approximation(method), approximate.as_queues(folded.network)
             estimate = approximate.solve_approximately(queues, method == "lin", *self._limits())

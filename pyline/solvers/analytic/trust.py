@@ -8,6 +8,7 @@ import numpy as np
 
 from pyline.model import NetworkStruct
 from pyline.model.disciplines import DISCIPLINES, Sharing
+from pyline.model.stability import thrashing_stations
 from pyline.model.struct import Feature
 from pyline.solvers.analytic.product_form import is_correlated, queue_stations, station_objection
 from pyline.solvers.results import Averages
@@ -23,7 +24,7 @@ def is_trusted(sn: NetworkStruct, estimate: Averages) -> bool:
     into it stray, must be small. A station shapes the streams by the square of its utilisation.
     """
     is_correlated_anywhere = any(map(is_correlated, sn.laws.values())) or Feature.ROUND_ROBIN in sn.features
-    if is_correlated_anywhere or not np.isfinite(estimate.qlen).all():
+    if is_correlated_anywhere or thrashing_stations(sn) or not np.isfinite(estimate.qlen).all():
         return False
     queues = queue_stations(sn)
     straying = np.array([_straying(sn, estimate, station) for station in range(sn.nstations)])

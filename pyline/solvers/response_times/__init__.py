@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pyline import checks
 from pyline.errors import LimitError, ToleranceError, UnstableError, UnsupportedError
 from pyline.model import NetworkStruct
 from pyline.numerics.cdf_table import Table
 from pyline.solvers.base import Solver
 from pyline.solvers.response_times.transforms import Formulas
 from pyline.solvers.results import Curves
+from pyline.solvers.simulation import OBSERVED_SAMPLES
 from pyline.solvers.ssa import SSA
 
 Source = tuple[str, Callable[[tuple[int, int]], Table | None]]  # a method's name, and its curve for a pair
@@ -46,6 +48,9 @@ def first_found(solver: Solver, sources: Sequence[Source], may_simulate: bool = 
             f"no exact method gives the response times {sn.where(*missing[0])}; a simulator does"
         )
     if missing:
-        curves = simulator(solver, precision=solver.options.precision)._curves() | curves
+        samples = solver.options.samples
+        if samples and "sim" not in solver.methods:  # LINE's scripts pass a few thousand to every solver
+            samples = max(checks.count("samples", samples, 1), OBSERVED_SAMPLES)
+        curves = simulator(solver, precision=solver.options.precision, samples=samples)._curves() | curves
     solver._cache["curve methods"] = methods
     return {pair: curves[pair] for pair in pairs if pair in curves and len(curves[pair][0])}

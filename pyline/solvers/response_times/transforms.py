@@ -93,7 +93,7 @@ class Formulas:
         if may_be_blocked(sn, pair) or (sn.may_lose(pair) and is_correlated(law)):
             return None
         if isinstance(law, FiniteLaw):
-            return steps(law.values, law.probs.cumsum())
+            return steps(law.values, law.probs.cumsum() / law.probs.cumsum()[-1])
         return tabulate(law.cdf, law.mean if law.mean < inf else law.support[0] or 1.0, law.support)
 
     def inverted(self, pair: Pair) -> Table | None:
