@@ -1,6 +1,6 @@
 """Event selection by Gibson and Bruck's Next Reaction Method, apart from what the reactions do.
 
-Each reaction owes an exponential amount of hazard, and its propensity says how fast that is paid off.
+A reaction fires when the integral of its propensity reaches an Exp(1) threshold.
 A change of propensity rescales the time that is left, so only the reaction that fired draws a new number.
 """
 
@@ -16,10 +16,10 @@ from pyline.jit import cold, hot, record
 
 CLOCK = record(
     propensity="f8",
-    owed="f8",  # the hazard that was left when the propensity last changed
-    drawn="f8",  # all the hazard drawn so far
+    remaining="f8",  # of the threshold, when the propensity last changed
+    drawn="f8",  # the sum of its thresholds so far
 )
-_JUST_FIRED = -1.0  # as a propensity: `owed` is fresh, and the tree does not know yet
+_JUST_FIRED = -1.0  # as a propensity: `remaining` is fresh, and the tree does not know yet
 
 
 class Clocks(NamedTuple):
@@ -30,18 +30,19 @@ class Clocks(NamedTuple):
 def new_clocks(reactions: int, rng: np.random.Generator) -> Clocks:
     """Clocks at time 0, all with propensity 0."""
     clocks = np.zeros(reactions, CLOCK)
-    clocks["owed"] = clocks["drawn"] = rng.standard_exponential(reactions)
+    clocks["remaining"] = clocks["drawn"] = rng.standard_exponential(reactions)
     tree = new_tree(reactions)
     tree[0] = 0.0
     return Clocks(clocks, tree)
 
 
 def propensity_integrals(state: Clocks) -> Floats:
-    """The integral of each propensity from time 0 to now, which is the hazard paid off."""
+    """The integral of each propensity from time 0 to now."""
     clocks, tree = state
     left = tree[len(tree) // 2 :][: len(clocks)] - tree[0]
     running = clocks["propensity"] > 0
-    return clocks["drawn"] - np.multiply(left, clocks["propensity"], out=clocks["owed"].copy(), where=running)
+    remaining = np.multiply(left, clocks["propensity"], out=clocks["remaining"].copy(), where=running)
+    return clocks["drawn"] - remaining
 
 
 @hot
@@ -50,9 +51,9 @@ def set_propensity(state: Clocks, reaction: Any, propensity: float, now: float) 
     if propensity == clock.propensity:
         return
     if clock.propensity > 0:
-        clock.owed = (due_at(tree, reaction) - now) * clock.propensity
+        clock.remaining = (due_at(tree, reaction) - now) * clock.propensity
     clock.propensity = propensity
-    set_due(tree, reaction, now + clock.owed / propensity if propensity > 0 else inf)
+    set_due(tree, reaction, now + clock.remaining / propensity if propensity > 0 else inf)
 
 
 @cold
@@ -79,8 +80,8 @@ def fire_reactions(
         tree[0] = now
         reaction = earliest(tree)
         clock = state.clocks[reaction]
-        clock.propensity, clock.owed = _JUST_FIRED, rng.standard_exponential()
-        clock.drawn += clock.owed
+        clock.propensity, clock.remaining = _JUST_FIRED, rng.standard_exponential()
+        clock.drawn += clock.remaining
         status = effect(system, state, reaction, now, rng)
         if status:
             return fired + 1, status

@@ -96,8 +96,8 @@ class _Equations:
         first, second = reactions["first"][owners], reactions["second"][owners]
         weights, padded = changes["amount"] * reactions["rate"][owners], np.append(amounts, (1, 0))
         entries = np.append(weights * padded[second], weights * padded[first])
-        places = np.tile(changes["species"], 2), np.append(first, second)
-        return sparse.csc_array((entries, places), (size, size))[:UNIT, :UNIT]
+        positions = np.tile(changes["species"], 2), np.append(first, second)
+        return sparse.csc_array((entries, positions), (size, size))[:UNIT, :UNIT]
 
     def refuse_negative_rates(self, time: float, amounts: Floats) -> None:
         """A rate that settles at zero may stray below it by the solver's error, but no further."""

@@ -160,14 +160,15 @@ class CTMC(stubs.CTMC, PathSolver):
 
         A station's columns are the waiting jobs of each class that comes to it (unless all are served at
         once), the jobs in each phase of each class, and where it matters their order, as classes from 1.
+        The counters of any features that have them come after the last station.
         """
         chain = self._steady().chain
         system, pairs = chain.lowered.system, chain.pairs
-        counts, waiting = np.split(chain.columns(pairs, len(system.reactions) + pairs), [-pairs], axis=1)
+        counts, waiting = chain.values("reactions", "count"), chain.values("pairs", "waiting")
         class_number = np.zeros(pairs + 1, np.int64)  # the last one is for NONE
         class_number[chain.lowered.rows] = [jobclass + 1 for _, jobclass in self.sn.laws]
         lines, blocks = chain.line_contents(), []
-        for index, station in enumerate(system.stations):
+        for index, station in enumerate(system.stations[: self.sn.nstations]):
             may_wait = station["kind"] in (tables.QUEUED, tables.PREEMPTIVE)
             parts = [
                 waiting[:, (system.pairs["station"] == index) & may_wait],
@@ -180,7 +181,8 @@ class CTMC(stubs.CTMC, PathSolver):
                 ),
             ]
             blocks.append(np.hstack(parts))
-        return np.hstack(blocks), blocks
+        counters = [] if system.counters is None else [chain.values("counters", "value")[:, 1:]]
+        return np.hstack(blocks + counters), blocks
 
     def inf_gen(self) -> Any:
         """The generator, as a sparse matrix over the rows of `state_space`."""

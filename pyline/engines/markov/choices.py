@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pyline.engines.markov.tables import MAX_CHOICES, NONE, TOO_MANY_CHOICES, System, signed
+from pyline.engines.markov.tables import BUFFER_SHORT, NONE, System, signed
 from pyline.jit import cold, hot
 
 Rng = np.random.Generator
@@ -12,8 +12,8 @@ Rng = np.random.Generator
 
 @cold
 def _scripted(control: Any, script: np.ndarray, options: int) -> int:
-    if control.depth == MAX_CHOICES:
-        control.status = TOO_MANY_CHOICES
+    if control.depth == len(script):
+        control.status = BUFFER_SHORT
         return 0
     choice = script[control.depth]
     control.depth += 1
@@ -22,10 +22,9 @@ def _scripted(control: Any, script: np.ndarray, options: int) -> int:
 
 
 @hot
-def choose(system: System, first: Any, last: Any, rng: Rng) -> Any:
+def choose(system: System, branches: np.ndarray, first: Any, last: Any, rng: Rng) -> Any:
     """Return one of the branches from `first` to `last`, by their probabilities."""
-    control, branches = system.control[0], system.branches
-    index, options = np.uint32(first), signed(last) - signed(first)
+    control, index, options = system.control[0], np.uint32(first), signed(last) - signed(first)
     if options > 1:
         if control.depth == NONE:
             level = rng.random()

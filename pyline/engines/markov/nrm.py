@@ -8,25 +8,31 @@ import numpy as np
 from pyline.checks import Floats, Ints
 from pyline.engines.clocks import Clocks, fire_reactions, new_clocks, propensity_integrals, set_propensity
 from pyline.engines.markov.choices import Rng
-from pyline.engines.markov.lowering import Lowered
+from pyline.engines.markov.layout import Lowered
 from pyline.engines.markov.routing import note
-from pyline.engines.markov.rules import fire, place
+from pyline.engines.markov.rules import fire, initialise, is_vanishing, settle_step
 from pyline.engines.markov.speeds import propensity, station_speed
-from pyline.engines.markov.tables import NONE, PHASE, TRACE_ENTRY, System
+from pyline.engines.markov.tables import ENDLESS, NONE, PHASE, TRACE_ENTRY, System
 from pyline.engines.runs import MOVE, Trace, horizon
 from pyline.jit import cold, hot, kernel, record
 
+MOST_INSTANT_STEPS = 10_000_000  # in a row; more are taken to go on for ever
 _FRAME = record(origin="f8", horizon="f8")  # the clocks count from the origin, which moves at the horizon
 
 
 @hot
-def _refresh(system: System, clocks: Clocks, now: float) -> int:
-    """Recompute the propensities that the last change touched, and return the status."""
+def _settle(system: System, clocks: Clocks, now: float, rng: Rng) -> int:
+    """Take all steps that take no time, recompute the propensities that changed, and return the status."""
     control, refreshed = system.control[0], NONE
+    while is_vanishing(system, system.counters) and not control.status:
+        settle_step(system, system.counters, now, rng)
+        control.instant_steps = control.instant_steps + 1 if is_vanishing(system, system.counters) else 0
+        if control.instant_steps > MOST_INSTANT_STEPS:
+            control.status = ENDLESS
     for position in range(control.touched):
         index = system.touched[position]
         reaction = system.reactions[index]
-        station = system.stations[reaction.station]
+        station, reaction.is_touched = system.stations[reaction.station], False
         if not station.coupled:
             set_propensity(clocks, index, reaction.rate * reaction.count, now)
         elif reaction.station != refreshed:
@@ -40,7 +46,7 @@ def _refresh(system: System, clocks: Clocks, now: float) -> int:
 @hot
 def _effect(system: System, clocks: Clocks, reaction: Any, now: float, rng: Rng) -> int:
     fire(system, reaction, now, rng)
-    return _refresh(system, clocks, now)
+    return _settle(system, clocks, now, rng)
 
 
 @cold
@@ -64,11 +70,14 @@ def _latest_change(system: System) -> float:
 
 @kernel
 def _advance(
-    system: System, clocks: Clocks, frames: np.ndarray, rng: Rng, placed: int, events: int, until: float
+    system: System, clocks: Clocks, frames: np.ndarray, rng: Rng, pair: int, events: int, until: float
 ) -> tuple[int, int]:
-    """Fire reactions or, if `placed` is a pair, add jobs to it. Return the count and the status."""
+    """Fire reactions or, unless `pair` is NONE, add initial jobs to it. Return the count and the status."""
     frame, tree, fired = frames[0], clocks.tree, 0
-    while placed == NONE:
+    while not _settle(system, clocks, tree[0], rng) and pair != NONE and fired < events:
+        initialise(system, pair, rng)
+        fired += 1
+    while pair == NONE and not system.control[0].status:
         end = until - frame.origin
         more, status = fire_reactions(system, clocks, _effect, rng, events - fired, min(end, frame.horizon))
         fired += more
@@ -78,34 +87,33 @@ def _advance(
             tree[0] = end if end < inf else _latest_change(system)
             return fired, 0
         _move_origin(system, clocks, frame, tree[1])
-    for done in range(events):
-        place(system, placed, rng)
-        if _refresh(system, clocks, 0.0):
-            return done + 1, 1
-    return events, 0
+    return fired, system.control[0].status
 
 
 class NrmRun:
     """A `engines.runs.Run` whose samples are arrivals, completions and phase changes."""
 
     def __init__(self, lowered: Lowered, rng: Rng) -> None:
-        self._system, self._rows, self._rng = lowered.system.copy(), lowered.rows, rng
-        self._clocks = new_clocks(len(self._system.reactions), rng)
+        self._lowered, self._system, self._rows, self._rng = lowered, lowered.system.copy(), lowered.rows, rng
+        rates = self._system.reactions["rate"]
+        self._clocks = new_clocks(len(rates), rng)
         self._frame = np.zeros(1, _FRAME)
-        self._frame["horizon"] = horizon((1 / self._system.reactions["rate"]).tolist())
-        for row, count in lowered.placements:
+        self._frame["horizon"] = horizon((1 / rates[rates > 0]).tolist())
+        for row, count in lowered.initial_steps:
             self._run(row, count, inf)
 
-    def _run(self, placed: int, events: int, until: float) -> int:
-        done, needs_room = 0, True
-        while needs_room:
-            more, needs_room = _advance(
-                self._system, self._clocks, self._frame, self._rng, placed, events - done, until
+    def _run(self, pair: int, events: int, until: float) -> int:
+        done = 0
+        while True:
+            more, status = _advance(
+                self._system, self._clocks, self._frame, self._rng, pair, events - done, until
             )
             done += more
-            if needs_room:
-                self._system = self._system.with_longer_lines()
-        return done
+            if not status:
+                return done
+            if status == ENDLESS:
+                raise self._lowered.endless(self._system, f"for over {MOST_INSTANT_STEPS:,} steps")
+            self._system = self._system.grown()
 
     @property
     def now(self) -> float:
@@ -138,6 +146,7 @@ class NrmRun:
     def totals(self) -> Floats:
         pairs, reactions = self._system.pairs, self._system.reactions
         job_time = pairs["job_time"] + pairs["jobs"] * (self._clocks.tree[0] - pairs["since"])
-        work = propensity_integrals(self._clocks) / reactions["rate"] * (reactions["kind"] == PHASE)
-        work = np.bincount(reactions["pair"], work, len(pairs))
+        serves = reactions["kind"] == PHASE
+        work = propensity_integrals(self._clocks)[serves] / reactions["rate"][serves]
+        work = np.bincount(reactions["pair"][serves], work, len(pairs))
         return np.array([job_time, work, pairs["completions"], pairs["offered"]])[:, self._rows]

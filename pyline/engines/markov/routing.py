@@ -10,11 +10,10 @@ from pyline.engines.markov.tables import (
     IN_TURN,
     NONE,
     THROUGH_PAIR,
-    TO_PAIR,
-    TO_SINK,
-    TOO_MANY_CHOICES,
+    TO_ROUTE,
     UNLIMITED,
     System,
+    signed,
 )
 from pyline.engines.runs import ARRIVAL, DEPARTURE
 from pyline.jit import cold, hot
@@ -65,25 +64,27 @@ def _by_state(system: System, route: Any, origin: int, rng: Rng) -> Any:
 
 
 @hot
-def next_pair(system: System, route_index: Any, origin: int, now: float, rng: Rng) -> int:
-    """Follow a route out of station `origin` to the next pair that takes time, or to NONE at a Sink."""
-    route = system.routes[route_index]
-    while system.control[0].status != TOO_MANY_CHOICES:
+def follow_route(system: System, index: Any, origin: int, now: float, rng: Rng) -> tuple[int, int]:
+    """Follow a route out of station `origin`, past the nodes that take no time, and return where it ends.
+
+    That is the kind and target of a branch. TO_ROUTE leaves the next turn of a loop to a pending move.
+    """
+    while True:
+        route = system.routes[index]
         if route.kind == AT_RANDOM:
-            step = choose(system, route.first, route.last, rng)
+            step = choose(system, system.branches, route.first, route.last, rng)
         else:
             step = _by_state(system, route, origin, rng)
-        if step.kind == TO_PAIR:
-            return step.target
-        if step.kind == TO_SINK:
-            break
         if step.kind == THROUGH_PAIR:
             pair = system.pairs[step.target]
             pair.offered += 1
             pair.completions += 1
-            note(system, step.target, ARRIVAL, now)
-            note(system, step.target, DEPARTURE, now)
-            route = system.routes[pair.route]
+            note(system, signed(step.target), ARRIVAL, now)
+            note(system, signed(step.target), DEPARTURE, now)
+            index = pair.route
+        elif step.kind == TO_ROUTE:
+            index = np.uint32(step.target)
         else:
-            route = system.routes[step.target]
-    return NONE
+            return signed(step.kind), signed(step.target)
+        if step.closes_loop:
+            return TO_ROUTE, signed(index)

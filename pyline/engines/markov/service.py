@@ -11,25 +11,27 @@ from pyline.jit import cold, hot
 
 
 @hot
-def recount(system: System, reaction: Any, change: int) -> None:
-    control = system.control[0]
-    system.reactions[np.uint32(reaction)].count += change
-    system.touched[control.touched] = reaction
-    control.touched += 1
+def recount(system: System, index: int, change: int) -> None:
+    control, reaction = system.control[0], system.reactions[np.uint32(index)]
+    reaction.count += change
+    if not reaction.is_touched:
+        reaction.is_touched = True
+        system.touched[control.touched] = index
+        control.touched += 1
 
 
 @hot
 def count_waiting(system: System, pair: Any, change: int) -> None:
     pair.waiting += change
     if pair.wait_reaction != NONE:
-        recount(system, pair.wait_reaction, change)
+        recount(system, signed(pair.wait_reaction), change)
 
 
 @hot
 def first_phase(system: System, pair: Any, rng: Rng) -> int:
     if pair.memory != NONE:
         return pair.memory
-    return choose(system, pair.first_entry, pair.last_entry, rng).target
+    return signed(choose(system, system.branches, pair.first_entry, pair.last_entry, rng).target)
 
 
 @hot
@@ -76,7 +78,7 @@ def seek_server(system: System, index: int, rng: Rng) -> None:
     else:
         count_waiting(system, pair, 1)
         if station.coupled:  # the jobs in service may feel the longer queue
-            recount(system, station.first_reaction, 0)
+            recount(system, signed(station.first_reaction), 0)
         if not pair.orbits:
             line = system.lines[np.uint32(2 * pair.level)]
             push(system.control[0], system.entries, line, ~index, station.newest_first)
@@ -103,7 +105,7 @@ def free_server(system: System, station: Any, rng: Rng) -> None:
     for level in range(station.first_level, station.last_level):
         line = system.lines[np.uint32(2 * level)]
         if line.length:
-            entry = signed(pop(system.entries, line, True))
+            entry = pop(system.entries, line, True)
             if station.random_order:
                 entry = _random_waiting(system, system.levels[level], line.length + 1, rng)
             count_waiting(system, _pair_of(system, entry), -1)
@@ -114,8 +116,8 @@ def free_server(system: System, station: Any, rng: Rng) -> None:
 @cold
 def replace_entry(system: System, line: Any, entry: int, alike: int, replacement: int, rng: Rng) -> None:
     """Change one of the `alike` jobs with this entry, each as likely. With NONE, take it out of the line."""
-    position = find(system.entries, line, entry, pick(system, alike, rng)) if line.size else 0
+    position = find(system.entries, line, entry, pick(system, alike, rng)) if line.slots else 0
     if replacement == NONE:
         remove(system.entries, line, position)
-    elif line.size:
+    elif line.slots:
         system.entries[slot(line, position)] = replacement

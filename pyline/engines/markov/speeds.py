@@ -43,6 +43,19 @@ def _share_by_level(levels: np.ndarray, pairs: np.ndarray, station: Any) -> None
 
 
 @hot
+def _scale(system: System, counters: Any, station: Any) -> float:
+    if counters is None:
+        return 1.0
+    speed = 1.0
+    for index in range(station.first_scale, station.last_scale):
+        scale = system.scales[index]
+        speed *= system.factors[
+            min(scale.first_factor + counters[scale.counter].value, scale.last_factor - 1)
+        ]
+    return speed
+
+
+@hot
 def station_speed(system: System, station: Any) -> float:
     """Return the speed common to the station's jobs in service, and set each class's share beyond that."""
     speed = 1.0
@@ -53,7 +66,7 @@ def station_speed(system: System, station: Any) -> float:
             speed = station.servers / max(station.jobs, station.servers)
     if station.first_factor < station.last_factor and station.jobs:
         speed *= system.factors[min(station.first_factor + station.jobs, signed(station.last_factor)) - 1]
-    return speed
+    return speed * _scale(system, system.counters, station)
 
 
 @hot

@@ -1,20 +1,27 @@
 """A set of the states that a network can be in, each stored as a short run of integers.
 
-The run is: jobs by pair, counts by reaction, waiting jobs by pair, lengths by line, then the rest of the
-fixed part, and last the contents of the ordered lines.
+The run holds every field that the tables do not declare fixed or scratch, and then the entries of the lines.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from pyline.checks import Ints
 from pyline.engines.markov.lines import slot
-from pyline.engines.markov.tables import NONE, System
+from pyline.engines.markov.tables import BUFFERS, FIXED, NONE, SCRATCH, System, signed
 from pyline.jit import cold, hot, record
 
 # How much of each buffer is in use. `edges_wanted` includes those of a state that had to be taken back.
 FILL = record(states="i8", indexed="i8", edges="i8", edges_wanted="i8", rewards="i8")
+
+
+class Memory(NamedTuple):
+    """A system's tables in one block, so that one loop can save and load the state of any of them."""
+
+    block: Ints
+    positions: np.ndarray  # of the state in the block
 
 
 class StateSet(NamedTuple):
@@ -23,12 +30,42 @@ class StateSet(NamedTuple):
     starts: Ints  # of each state in `words`, and of the free space after the last
     hashes: Ints
     lookup: np.ndarray  # open addressing by hash; twice as long as `hashes`
+    memory: Memory
+
+
+@cache
+def _state_fields(dtype: np.dtype) -> dict[str, int]:
+    """Where each field of the state is in a row, in words of 8 bytes."""
+    fields, declared = dtype.fields or {"": (None, 0)}, [*FIXED.get(dtype, ()), *SCRATCH.get(dtype, ())]
+    state = {name: field for name, field in fields.items() if name not in declared}
+    if any(field[0] != np.int64 for field in state.values()):
+        raise TypeError(f"each field of {dtype} must be i8, as state is, or be declared fixed or scratch")
+    return {name: field[1] // 8 for name, field in state.items()}
+
+
+def in_one_block(system: System) -> tuple[System, Memory, dict[tuple[str, str], range]]:
+    """Copy the tables with state into a Memory. Also return the words of a state that hold each field."""
+    tables = {
+        name: table
+        for name, table in system._asdict().items()
+        if table is not None and name not in BUFFERS and _state_fields(table.dtype)
+    }
+    block = np.frombuffer(bytearray().join(tables.values()), np.int64)
+    start, columns = 0, {}
+    positions: list[int] = []
+    for name, table in tables.items():
+        end = start + table.nbytes // 8
+        tables[name] = np.ndarray(len(table), table.dtype, block, 8 * start)
+        for field, offset in _state_fields(table.dtype).items():
+            columns[name, field] = range(len(positions), len(positions) + len(table))
+            positions += range(start + offset, end, table.itemsize // 8)
+        start = end
+    return system._replace(**tables), Memory(block, np.array(positions, np.uint64)), columns
 
 
 @hot
-def fixed_length(system: System) -> int:
-    counted = 3 * len(system.pairs) + len(system.reactions) + len(system.lines)
-    return counted + 2 * len(system.stations) + len(system.routes)
+def longest_state(system: System, states: StateSet) -> int:
+    return len(states.memory.positions) + len(system.entries)
 
 
 @hot
@@ -39,33 +76,14 @@ def _pass(words: np.ndarray, at: int, value: int, saving: bool) -> tuple[int, in
 
 
 @cold
-def transfer(system: System, words: np.ndarray, at: int, saving: bool) -> int:
-    """Save the system's state from `words[at]` on, or load it from there. Return where it ends."""
-    for index in range(len(system.pairs)):
-        pair = system.pairs[index]
-        pair.jobs, at = _pass(words, at, pair.jobs, saving)
-    for index in range(len(system.reactions)):
-        reaction = system.reactions[index]
-        reaction.count, at = _pass(words, at, reaction.count, saving)
-    for index in range(len(system.pairs)):
-        pair = system.pairs[index]
-        pair.waiting, at = _pass(words, at, pair.waiting, saving)
+def transfer(system: System, states: StateSet, state: int, saving: bool) -> int:
+    """Save the system's state under this number, or load it from there. Return where its words end."""
+    (block, positions), words, at = states.memory, states.words, states.starts[state]
+    for index in range(len(positions)):
+        block[positions[index]], at = _pass(words, at, block[positions[index]], saving)
     for index in range(len(system.lines)):
         line = system.lines[index]
-        line.length, at = _pass(words, at, line.length, saving)
-    for index in range(len(system.pairs)):
-        pair = system.pairs[index]
-        pair.memory, at = _pass(words, at, pair.memory, saving)
-    for index in range(len(system.stations)):
-        station = system.stations[index]
-        station.jobs, at = _pass(words, at, station.jobs, saving)
-        station.busy, at = _pass(words, at, station.busy, saving)
-    for index in range(len(system.routes)):
-        route = system.routes[index]
-        route.turn, at = _pass(words, at, route.turn, saving)
-    for index in range(len(system.lines)):
-        line = system.lines[index]
-        for position in range(line.length if line.size else 0):
+        for position in range(line.length if line.slots else 0):
             where = slot(line, position)
             system.entries[where], at = _pass(words, at, system.entries[where], saving)
     return at
@@ -73,12 +91,12 @@ def transfer(system: System, words: np.ndarray, at: int, saving: bool) -> int:
 
 @hot
 def _find(states: StateSet, state: int) -> int:
-    """Return the place in the index that holds a state equal to this one, or the free one that would."""
+    """Return the bucket of the index that holds a state equal to this one, or the free one that would."""
     words, mask = states.words, len(states.lookup) - 1
     start, length = states.starts[state], states.starts[state + 1] - states.starts[state]
-    place = states.hashes[state] >> 24 & mask
-    while states.lookup[place] != NONE:
-        other = states.lookup[place]
+    bucket = states.hashes[state] >> 24 & mask
+    while states.lookup[bucket] != NONE:
+        other = states.lookup[bucket]
         other_start = states.starts[other]
         if states.hashes[other] == states.hashes[state] and states.starts[other + 1] - other_start == length:
             difference = 0
@@ -86,8 +104,8 @@ def _find(states: StateSet, state: int) -> int:
                 difference |= words[np.uint64(start + offset)] ^ words[np.uint64(other_start + offset)]
             if not difference:
                 break
-        place = (place + 1) & mask
-    return place
+        bucket = (bucket + 1) & mask
+    return bucket
 
 
 @cold
@@ -104,15 +122,15 @@ def number_of(states: StateSet, system: System) -> int:
     fill = states.fill[0]
     state = fill.states
     start = states.starts[state]
-    if state == len(states.hashes) or start + fixed_length(system) + len(system.entries) > len(states.words):
+    if state == len(states.hashes) or start + longest_state(system, states) > len(states.words):
         return NONE
-    end = states.starts[state + 1] = transfer(system, states.words, start, True)
+    end = states.starts[state + 1] = transfer(system, states, state, True)
     digest = 0
     for at in range(start, end):
-        digest = (digest ^ states.words[np.uint64(at)]) * 0x2545F4914F6CDD1D
+        digest = (digest ^ signed(states.words[np.uint64(at)])) * 0x2545F4914F6CDD1D
     states.hashes[state] = (digest ^ (digest >> 32)) * 0x2545F4914F6CDD1D
-    place = _find(states, state)
-    if states.lookup[place] == NONE:
-        states.lookup[place] = state
+    bucket = _find(states, state)
+    if states.lookup[bucket] == NONE:
+        states.lookup[bucket] = state
         fill.states = fill.indexed = state + 1
-    return states.lookup[place]
+    return states.lookup[bucket]

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyline.checks import Floats, Ints
 from pyline.engines.markov.choices import Rng, next_script
-from pyline.engines.markov.rules import fire, place
+from pyline.engines.markov.rules import fire, initialise, is_vanishing, settle_step
 from pyline.engines.markov.speeds import propensity, station_speed
 from pyline.engines.markov.states import StateSet, number_of, rebuild_index, transfer
 from pyline.engines.markov.tables import NONE, PHASE, System
@@ -14,8 +14,9 @@ from pyline.engines.runs import COMPLETIONS, OFFERED, WORK
 from pyline.jit import cold, hot, kernel, record
 
 CUT = 0  # the reward that counts jobs lost to truncation; the others are as in `Run.totals`
-BUFFER_FULL = 3
-CELL = record(value="f8", row="i4", column="i4", reaction="i4")  # of a sparse matrix
+STORE_FULL = 3  # a status, beside those of the tables
+ELEMENT = record(value="f8", row="i4", column="i4", action="i4")  # of a sparse matrix
+SETTLE = -1  # the action in a vanishing state; the others are a reaction, or -2 - pair to add initial jobs
 
 
 class Truncation(NamedTuple):
@@ -30,8 +31,8 @@ class Truncation(NamedTuple):
 
 
 class Output(NamedTuple):
-    edges: np.ndarray  # of CELL: rates from state to state
-    rewards: np.ndarray  # of CELL: by state, the rates [4, pairs] laid out in one row
+    edges: np.ndarray  # of ELEMENT: rates from state to state
+    rewards: np.ndarray  # of ELEMENT: by state, the rates [4, pairs] laid out in one row
     state_rewards: Floats  # scratch [4, pairs]
     rates: Floats  # scratch, by reaction
     group_jobs: Floats  # scratch
@@ -52,25 +53,26 @@ def _cost(system: System, truncation: Truncation, jobs: Floats) -> float:
 
 @cold
 def _replay(system: System, states: StateSet, state: int, action: int, repeats: int, rng: Rng) -> None:
-    """From a state, fire the reaction `action`, or place jobs at the pair ~action, under the script."""
+    """From a state, take an action under the script."""
     control = system.control[0]
-    transfer(system, states.words, states.starts[state], False)
+    transfer(system, states, state, False)
     for row in range(len(system.pairs)):
         system.pairs[row].completions = system.pairs[row].offered = 0
-    control.depth, control.probability, control.touched = 0, 1.0, 0
+    control.depth, control.probability = 0, 1.0
     if action >= 0:
         fire(system, np.uint32(action), 0.0, rng)
+    elif action == SETTLE:
+        settle_step(system, system.counters, 0.0, rng)
     else:
         for _ in range(repeats):
-            control.touched = 0
             if not control.status:
-                place(system, ~action, rng)
+                initialise(system, -2 - action, rng)
 
 
 @hot
-def _append(cells: np.ndarray, count: int, row: int, column: int, value: float, reaction: int) -> int:
-    cell = cells[count]
-    cell.row, cell.column, cell.value, cell.reaction = row, column, value, reaction
+def _append(elements: np.ndarray, count: int, row: int, column: int, value: float, action: int) -> int:
+    element = elements[count]
+    element.row, element.column, element.value, element.action = row, column, value, action
     return count + 1
 
 
@@ -84,14 +86,14 @@ def _list_outcomes(
         control.turns_away = False
         _replay(system, states, state, action, repeats, rng)
         depth, weight = control.depth, rate * control.probability
-        if action >= 0 and _cost(system, truncation, out.group_jobs) > 1 + 1e-9:
+        if _cost(system, truncation, out.group_jobs) > 1 + 1e-9:
             control.turns_away = True
             _replay(system, states, state, action, repeats, rng)
         if control.status:
             return control.status
         target = number_of(states, system)
         if target == NONE or fill.edges == len(out.edges):
-            return BUFFER_FULL
+            return STORE_FULL
         fill.edges = _append(out.edges, fill.edges, state, target, weight, action)
         for row in range(len(system.pairs)):
             pair = system.pairs[row]
@@ -118,23 +120,25 @@ def _note_rates(system: System, out: Output) -> None:
 def _expand(
     system: System, states: StateSet, truncation: Truncation, out: Output, task: Any, rng: Rng
 ) -> int:
-    state, placed, repeats = task
+    state, pair, repeats = task
     fill, pairs = states.fill[0], len(system.pairs)
     if fill.rewards + 4 * pairs > len(out.rewards):
-        return BUFFER_FULL
+        return STORE_FULL
     for column in range(4 * pairs):
         out.state_rewards[column & 3, column >> 2] = 0
-    if placed != NONE:
-        return _list_outcomes(system, states, truncation, out, (state, ~placed, repeats), 1.0, rng)
-    transfer(system, states.words, states.starts[state], False)
-    _note_rates(system, out)
-    for reaction in range(len(out.rates)):
-        if out.rates[reaction] > 0:
-            status = _list_outcomes(
-                system, states, truncation, out, (state, reaction, 1), out.rates[reaction], rng
-            )
-            if status:
-                return status
+    transfer(system, states, state, False)
+    status = 0
+    if pair != NONE or is_vanishing(system, system.counters):
+        action = SETTLE if pair == NONE else -2 - pair
+        status = _list_outcomes(system, states, truncation, out, (state, action, repeats), 1.0, rng)
+    else:
+        _note_rates(system, out)
+        for reaction in range(len(out.rates)):
+            rate = out.rates[reaction]
+            if rate > 0 and not status:
+                status = _list_outcomes(system, states, truncation, out, (state, reaction, 1), rate, rng)
+    if status:
+        return status
     for kind in range(4):
         for row in range(pairs):
             if out.state_rewards[kind, row]:
@@ -149,17 +153,17 @@ def expand_states(
 ) -> tuple[int, int]:
     """List the transitions out of the states `first` to `last`, as far as they are known by then.
 
-    `task` is (first, last, placed, repeats). If `placed` is a pair, the transitions add that many jobs
+    `task` is (first, last, pair, repeats). Unless `pair` is NONE, the transitions add that many initial jobs
     to it. Return the next state to do, and a status; the state at which that is not 0 must be done again.
     """
-    state, last, placed, repeats = task
+    state, last, pair, repeats = task
     fill = states.fill[0]
     rebuild_index(states)
     if not fill.states:
         number_of(states, system)
     while state < min(last, fill.states):
         edges = fill.edges
-        status = _expand(system, states, truncation, out, (state, placed, repeats), rng)
+        status = _expand(system, states, truncation, out, (state, pair, repeats), rng)
         if status:
             fill.edges, fill.edges_wanted = edges, fill.edges
             return state, status

@@ -9,7 +9,7 @@ import numpy as np
 from pyline import checks
 from pyline.checks import Floats, Ints
 from pyline.engines.markov.chain import Chain, TooManyStates
-from pyline.engines.markov.lowering import Lowered
+from pyline.engines.markov.layout import Lowered
 from pyline.engines.markov.tables import NONE
 from pyline.engines.markov.transitions import CUT, Truncation
 from pyline.engines.runs import OFFERED
@@ -74,7 +74,7 @@ def at_cutoff(
 
 def _initial_jobs(lowered: Lowered, truncation: Truncation) -> Floats:
     jobs = np.zeros(len(truncation.free))
-    for row, count in lowered.placements:
+    for row, count in lowered.initial_jobs:
         if truncation.group[row] != NONE:
             jobs[truncation.group[row]] += count
     return jobs

@@ -73,16 +73,16 @@ def _sum_after(model: Population, cumulative: Floats, steps: Floats) -> float:
 @cold
 def _fire(model: Population, sums: Sums, draws: Draws, events: int, until: float) -> tuple[int, int]:
     control, cumulative = model.control[0], sums.cumulative
-    due, place, fired, status = control.due, control.drawn, 0, RUNNING
+    due, lane, fired, status = control.due, control.drawn, 0, RUNNING
     total = sum_propensities(model, cumulative)
     if isnan(due):
         refill(draws)
-        due, place = control.clock + exponential(draws, np.uint64(0)) / total, np.uint64(1)
+        due, lane = control.clock + exponential(draws, np.uint64(0)) / total, np.uint64(1)
     while 0 < total < inf and fired < events and due <= until and not status:
-        if place == BLOCK:
+        if lane == BLOCK:
             refill(draws)
-            place = np.uint64(0)
-        target, chosen = uniform(draws, place) * total, np.uint64(0)
+            lane = np.uint64(0)
+        target, chosen = uniform(draws, lane) * total, np.uint64(0)
         for index in range(len(cumulative) - 1):
             chosen += np.uint64(cumulative[index] <= target)
         if len(model.program):
@@ -92,9 +92,9 @@ def _fire(model: Population, sums: Sums, draws: Draws, events: int, until: float
             total = _sum_after(model, cumulative, sums.steps[chosen])
             status = apply_changes(model, model.reactions[chosen], due)
         control.latest = control.clock = due
-        due += exponential(draws, place) / total
-        place, fired = place + np.uint64(1), fired + 1
-    control.due, control.drawn = due, place
+        due += exponential(draws, lane) / total
+        lane, fired = lane + np.uint64(1), fired + 1
+    control.due, control.drawn = due, lane
     return fired, status or status_of(total)
 
 

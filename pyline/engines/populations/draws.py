@@ -1,7 +1,7 @@
-"""Random numbers in blocks, for selectors so quick that calling numpy's generator would be half their cost.
+"""Random numbers in blocks, for selectors so quick that calling numpy's generator would slow them by a third.
 
-Each place in a block has its own stream of numpy's SFC64, seeded by the run's generator, so that the
-processor's vector units can fill several places at once. So can they take this logarithm, unlike libm's.
+Each position in a block, or lane, has its own stream of numpy's SFC64, seeded by the run's generator, so that
+the processor's vector units can fill several lanes at once. So can they take this logarithm, unlike libm's.
 """
 
 from math import log, sqrt
@@ -69,10 +69,10 @@ def refill(draws: Draws) -> None:
 
 
 @hot
-def uniform(draws: Draws, place: Any) -> float:
-    return draws.numbers[place]
+def uniform(draws: Draws, lane: Any) -> float:
+    return draws.numbers[lane]
 
 
 @hot
-def exponential(draws: Draws, place: Any) -> float:
-    return draws.numbers[place + _U64(BLOCK)]
+def exponential(draws: Draws, lane: Any) -> float:
+    return draws.numbers[lane + _U64(BLOCK)]

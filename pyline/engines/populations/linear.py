@@ -44,20 +44,20 @@ class LinearDirect:
 @cold
 def _fire(model: Population, sums: RunningSums, draws: Draws, events: int, until: float) -> tuple[int, int]:
     control, tally, cumulative = model.control[0], sums.tally[0], sums.cumulative
-    due, place, fired, status = control.due, control.drawn, 0, RUNNING
+    due, lane, fired, status = control.due, control.drawn, 0, RUNNING
     total, floor, pending = tally.total, tally.floor, tally.pending
     nothing, last = np.uint64(len(cumulative)), np.uint64(len(cumulative) - 1)
     if isnan(due):
         refill(draws)
         total, pending = sum_propensities(model, cumulative), nothing
-        due, place = control.clock + exponential(draws, np.uint64(0)) / total, np.uint64(1)
+        due, lane = control.clock + exponential(draws, np.uint64(0)) / total, np.uint64(1)
         floor = _STEEP_FALL * total
     now = control.clock
     while 0 < total < inf and fired < events and due <= until and not status:
-        stop = min(np.uint64(BLOCK), place + np.uint64(events - fired))
+        stop = min(np.uint64(BLOCK), lane + np.uint64(events - fired))
         while True:
-            target, chosen, steps = uniform(draws, place) * total, np.uint64(0), sums.steps[pending]
-            wait, place = exponential(draws, place), place + np.uint64(1)
+            target, chosen, steps = uniform(draws, lane) * total, np.uint64(0), sums.steps[pending]
+            wait, lane = exponential(draws, lane), lane + np.uint64(1)
             for index in range(last):
                 cumulative[index] += steps[index]
                 chosen += np.uint64(cumulative[index] <= target)
@@ -67,18 +67,18 @@ def _fire(model: Population, sums: RunningSums, draws: Draws, events: int, until
             total, pending, fired, now = total + sums.steps[chosen, last], chosen, fired + 1, due
             status = apply_changes(model, model.reactions[chosen], now)
             floor = max(floor, _STEEP_FALL * total)
-            if status or place == stop or not total > floor or due + wait / total > until:
+            if status or lane == stop or not total > floor or due + wait / total > until:
                 break
             due += wait / total
-        if place == BLOCK:
+        if lane == BLOCK:
             refill(draws)
-            place, floor = np.uint64(0), inf
+            lane, floor = np.uint64(0), inf
         if not total > floor:
             total, pending = sum_propensities(model, cumulative), nothing
             floor = _STEEP_FALL * total
         due += wait / total
     control.latest = control.clock = now
-    control.due, control.drawn = due, place
+    control.due, control.drawn = due, lane
     tally.total, tally.floor, tally.pending = total, floor, pending
     return fired, status or status_of(total)
 

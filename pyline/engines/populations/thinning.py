@@ -114,12 +114,12 @@ def _try_candidates(model: Population, bounds: Bounds, draws: Draws, candidates:
     """Return how many fired. If the bounds need renewing, no next candidate is left due."""
     control, layout = model.control[0], bounds.layout[0]
     unit, slots, mean_gap = layout.unit, layout.slots, 1 / (layout.unit * layout.slots)
-    latest, clock, due, place, fired = control.latest, control.clock, control.due, control.drawn, 0
-    stop = place + np.uint64(candidates)
-    while place < stop and due <= until:
-        position = uniform(draws, place) * slots
-        clock, due = due, due + mean_gap * exponential(draws, place)
-        place += np.uint64(1)
+    latest, clock, due, lane, fired = control.latest, control.clock, control.due, control.drawn, 0
+    stop = lane + np.uint64(candidates)
+    while lane < stop and due <= until:
+        position = uniform(draws, lane) * slots
+        clock, due = due, due + mean_gap * exponential(draws, lane)
+        lane += np.uint64(1)
         index = bounds.owners[np.uint64(np.int64(position))]
         reaction = model.reactions[index]
         if (position - bounds.starts[index]) * unit < simple_propensity(model, reaction):
@@ -127,11 +127,11 @@ def _try_candidates(model: Population, bounds: Bounds, draws: Draws, candidates:
             if apply_changes(model, reaction, clock):
                 due = np.nan
                 break
-    layout.rejected += np.int64(place - control.drawn) - fired
+    layout.rejected += np.int64(lane - control.drawn) - fired
     layout.fired += fired
-    if place == BLOCK and layout.rejected * _REJECTION_COST > 20 * layout.cost:
+    if lane == BLOCK and layout.rejected * _REJECTION_COST > 20 * layout.cost:
         due = np.nan
-    control.latest, control.clock, control.due, control.drawn = latest, clock, due, place
+    control.latest, control.clock, control.due, control.drawn = latest, clock, due, lane
     return fired
 
 

@@ -38,11 +38,10 @@ def tagged_curve(sn: NetworkStruct, pair: tuple[int, int], solved: Solved, most_
         return np.zeros(0), np.zeros(0)
     if not sn.laws[pair].mean:
         return np.zeros(1), np.ones(1)
-    inflow, rates, rewards = chain.following_one_job(index, solved.weights, _is_isolated(sn, pair))
+    inflow, rates, leaving, rewards = chain.following_one_job(index, solved.weights, _is_isolated(sn, pair))
     done = rewards[:, [COMPLETIONS * chain.pairs + chain.lowered.twins[index]]].toarray().ravel()
-    leaving = rates[:, : chain.size].sum(axis=1)
     abandons = np.maximum(leaving - done, 0) * (pair in sn.specs(Patience))
-    return absorption_table(rates[:, chain.size :], inflow / inflow.sum(), done, abandons, most_work)
+    return absorption_table(rates, inflow / inflow.sum(), done, abandons, most_work)
 
 
 def _is_isolated(sn: NetworkStruct, pair: tuple[int, int]) -> bool:

@@ -1,6 +1,8 @@
 """Small networks for the tests of the Markovian engines."""
 
-from pyline import ClosedClass, Delay, Exp, Network, OpenClass, Queue, Sink, Source
+import pytest
+
+from pyline import CTMC, SSA, ClosedClass, Delay, Exp, Network, OpenClass, Queue, Sink, Source
 
 
 def open_queue(arrivals, services, sched="FCFS", servers=1, priorities=None, weights=None, capacity=None):
@@ -69,6 +71,13 @@ def dispatcher(strategy, rates=(1.0, 1.0), arrival=1.2, capacity=6):
         model.add_link(queue, sink)
     source.set_routing(jobs, strategy)
     return model
+
+
+def agrees(model, measure, station, value):
+    """Check a mean of the first class: to 7 digits in CTMC, and to 2% in a seeded run of NRM."""
+    simulated = SSA(model, "nrm", samples=2_000_000, seed=1, workers=1)
+    for solver, tolerance in (CTMC(model), 1e-7), (simulated, 0.02):
+        assert getattr(solver, f"avg_{measure}")()[station, 0] == pytest.approx(value, rel=tolerance)
 
 
 def _law(law_or_rate):

@@ -25,12 +25,12 @@ from pyline import (
     Network,
     Router,
 )
-from pyline.engines.markov.lowering import STRATEGIES
+from pyline.engines.markov import LOWERINGS
 from pyline.errors import InputError, LimitError, UnstableError, UnsupportedError
 from tests.engines.markov.models import dispatcher, open_queue, repair_shop
 
 H2 = HyperExp(0.9, 1.8, 0.2)
-QUEUE_STRATEGIES = sorted(strategy.name for strategy in STRATEGIES if strategy.name != "EXT")
+QUEUE_STRATEGIES = sorted(strategy.name for strategy in LOWERINGS.disciplines if strategy.name != "EXT")
 
 
 def birth_death(births, deaths):
