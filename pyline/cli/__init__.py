@@ -10,6 +10,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from pyline import __version__
 from pyline.errors import LineError
@@ -25,6 +26,11 @@ COMMANDS = {
     "models.compare": "show pyline beside LINE's Java jar, value by value",
     "models.reference": "run models whose exact answers are known",
 }
+
+
+def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Return those of the named options that were given."""
+    return {name: getattr(arguments, name) for name in names if getattr(arguments, name, None) is not None}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

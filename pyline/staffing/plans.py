@@ -96,7 +96,7 @@ def _json_rows(path: Path) -> pd.DataFrame:
 
 
 def _find_plan(columns: Columns) -> None:
-    if not (columns.map["time"] or columns.map.get("end")):
+    if not columns.clock:
         raise NoTableError(f"{columns.label} needs a row for each interval, with its start")
     columns.shape = "long"
     columns.map_lengths()

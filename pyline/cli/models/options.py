@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pyline import staffing
+from pyline.cli import given
 from pyline.errors import InputError
 from pyline.solvers import IndexedTable
 
@@ -29,7 +30,7 @@ def solver_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the options that were given, after checking what can be checked before a long solve."""
     if arguments.out is not None and arguments.out.suffix.lower() not in _SUFFIXES:
         raise InputError(f"--out must end in one of {', '.join(_SUFFIXES)}, not {arguments.out.name!r}")
-    return {name: getattr(arguments, name) for name in _OPTIONS if getattr(arguments, name) is not None}
+    return given(arguments, *_OPTIONS)
 
 
 def save(table: IndexedTable, arguments: argparse.Namespace) -> None:

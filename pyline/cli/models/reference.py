@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from pyline import reference
+from pyline.cli import given
 from pyline.progress import Progress
 from pyline.solvers.tables import IndexedTable
 
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """An interval that misses is no failure: one in twenty does."""
-    settings = {name: getattr(arguments, name) for name in _SETTINGS if getattr(arguments, name) is not None}
+    settings = given(arguments, *_SETTINGS)
     names, rows = list(reference.CASES) if arguments.name is None else [arguments.name], []
     with Progress("models", len(names)) as progress:
         for name in names:

@@ -7,12 +7,14 @@ import sys
 from typing import Any
 
 from pyline import staffing
+from pyline.cli import given
 from pyline.cli.staffing import output
 from pyline.errors import InputError
 from pyline.lazy import pd
 from pyline.staffing.study import SETTINGS
 
 _SAMPLE_DAYS = 20
+FILE_HELP = "calls over time: CSV, TSV or xlsx; long, wide or one row per call"
 FILE_OPTIONS = {
     "map": "ROLE=COLUMN or ROLE=A+B: date, time, end, answer, minutes, calls, handle, wait, outcome, queue",
     "where": "COLUMN=VALUE,...: keep these rows",
@@ -38,9 +40,7 @@ FILE_OPTIONS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     data = parser.add_argument_group("demand")
-    data.add_argument(
-        "file", nargs="?", help="calls over time: CSV, TSV or xlsx; long, wide or one row per call"
-    )
+    data.add_argument("file", nargs="?", help=FILE_HELP)
     data.add_argument("--sample", action="store_true", help="use a synthetic call centre instead of a file")
     data.add_argument("--interval", help="the staffing interval, such as 15m (default: that of the file)")
     data.add_argument("--days", help="keep these days: mon, mon-fri, 2024-01-31 or 2024-01-01..2024-01-31")
@@ -102,11 +102,6 @@ def add_planning_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--forecast-error", help="the volume's coefficient of variation (default: the file's days)"
     )
-
-
-def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
-    """Return those of the named options that were given."""
-    return {name: getattr(arguments, name) for name in names if getattr(arguments, name, None) is not None}
 
 
 def settings(arguments: argparse.Namespace) -> dict[str, Any]:

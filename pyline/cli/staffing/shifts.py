@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from pyline import staffing
+from pyline.cli import given
 from pyline.cli.staffing import options, output
 from pyline.errors import InputError
 from pyline.staffing.search.shifts import as_shifts
@@ -25,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    shifts = as_shifts(arguments.shift, **options.given(arguments, "decimal", "encoding"))
-    settings, uncertainty = options.settings(arguments), options.given(arguments, "risk", "forecast_error")
+    shifts = as_shifts(arguments.shift, **given(arguments, "decimal", "encoding"))
+    settings, uncertainty = options.settings(arguments), given(arguments, "risk", "forecast_error")
     has_demand = arguments.sample or arguments.file is not None
     if has_demand and not (arguments.sample or arguments.plan or settings.keys() - {"shrinkage"}):
         # With no settings to plan by, the file is the plan.
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(
             f"to evaluate the roster with --{min(unused).replace('_', '-')}, give a file of calls too"
         )
-    elif choices := options.given(arguments, "interval", "days", "average"):
+    elif choices := given(arguments, "interval", "days", "average"):
         raise InputError(f"--{min(choices)} applies to a file of calls and its --target, not to a plan")
     output.check_outputs(arguments)
     if arguments.plan is None:
@@ -61,4 +62,4 @@ def run(arguments: argparse.Namespace) -> None:
         output.write(
             [path], arguments.force, roster.shifts if holds_one_table else table, shifts=roster.shifts, **more
         )
-    output.write(list(options.given(arguments, "plan_out").values()), arguments.force, table, **more)
+    output.write(list(given(arguments, "plan_out").values()), arguments.force, table, **more)

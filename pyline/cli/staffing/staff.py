@@ -3,6 +3,7 @@
 import argparse
 
 from pyline import staffing
+from pyline.cli import given
 from pyline.cli.staffing import options, output
 from pyline.errors import InputError
 
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     needs_days = bool(arguments.risk and not arguments.forecast_error)
     demand = options.read_demand(arguments, history=needs_days)
-    settings, uncertainty = options.settings(arguments), options.given(arguments, "risk", "forecast_error")
+    settings, uncertainty = options.settings(arguments), given(arguments, "risk", "forecast_error")
     more = {}
     if arguments.compare:
         if "method" in settings:

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from pyline import staffing
+from pyline.cli import given
 from pyline.cli.staffing import options, output
 from pyline.errors import InputError
 
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
         vary.setdefault(name.strip().lstrip("-"), []).extend(
             _value(value.strip()) for value in values.split(",")
         )
-    uncertainty = options.given(arguments, "risk", "forecast_error")
+    uncertainty = given(arguments, "risk", "forecast_error")
     names = {name.replace("-", "_") for name in [*vary, *uncertainty]}
     demand = options.read_demand(arguments, history="risk" in names and "forecast_error" not in names)
     plan = None if arguments.plan is None else options.read_plan(arguments, arguments.plan)

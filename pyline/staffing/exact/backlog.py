@@ -16,7 +16,7 @@ from pyline.numerics.poisson import poisson_weights
 from pyline.staffing.exact.regimes import Cohort
 from pyline.staffing.exact.timetable import Timetable
 
-_MOST_CELLS = 4_000_000  # in the table
+_MOST_ENTRIES = 4_000_000  # in the table
 _poisson_weights = functools.lru_cache(maxsize=256)(poisson_weights)
 
 
@@ -71,7 +71,7 @@ class Backlog:
 
     def _fill_table(self, first: int, ranks: int) -> None:
         """Work backwards to `first`, and keep as many periods from there on as are exact and fit."""
-        kept = min(self._drained(first, ranks) - first, _MOST_CELLS // ranks)
+        kept = min(self._drained(first, ranks) - first, _MOST_ENTRIES // ranks)
         waits, self._table = np.zeros(ranks), {}
         for period in range(self._drained(first + kept, ranks), first - 1, -1):
             checkpoint()

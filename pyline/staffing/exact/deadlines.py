@@ -45,7 +45,7 @@ def gauss_rules() -> Floats:
 
 
 @cold
-def _far_past(mean: float) -> int:
+def _poisson_bound(mean: float) -> int:
     """Return a number that a Poisson count with this mean exceeds with a chance below 1e-14."""
     return int(mean + 8 * math.sqrt(mean)) + 16
 
@@ -84,7 +84,7 @@ def _answered_earlier(regime: Regime, duration: float, chance: Floats, places: i
 
     Place 0 stands for an answered call, and places past the end of the array have no chance.
     """
-    places = min(places, len(chance) + _far_past(death_rate(regime, regime.agents + places) * duration))
+    places = min(places, len(chance) + _poisson_bound(death_rate(regime, regime.agents + places) * duration))
     clock = death_rate(regime, regime.agents + places)
     if clock * duration <= 0:
         return chance
@@ -148,14 +148,18 @@ def _is_never_late(timetable: Timetable, calls: Calls, time_in: Band, negligible
 def _window(timetable: Timetable, calls: Calls, state: Band) -> tuple[int, int, float]:
     """Return the lowest and the highest state that matter to the calls, and the highest rate of leaving."""
     regime = regime_of(timetable, calls.period)
-    top = edge_of(regime, calls.rate, state, 1, _far_past(calls.rate * calls.length))
+    top = edge_of(regime, calls.rate, state, 1, _poisson_bound(calls.rate * calls.length))
     agents, leave_rate = regime.agents, death_rate(regime, top)
-    bottom = edge_of(regime, calls.rate, state, -1, _far_past(leave_rate * calls.length))
+    bottom = edge_of(regime, calls.rate, state, -1, _poisson_bound(leave_rate * calls.length))
     for later in range(calls.period + 1, calls.deadline_period + 1):
         agents += max(places_gained(timetable, later), 0)
         leave_rate = max(leave_rate, death_rate(regime_of(timetable, later), top))
     # A state above this can neither be answered in time nor fall to one that can.
-    return bottom, min(top, agents + _far_past(leave_rate * (calls.length + calls.threshold))), leave_rate
+    return (
+        bottom,
+        min(top, agents + _poisson_bound(leave_rate * (calls.length + calls.threshold))),
+        leave_rate,
+    )
 
 
 @jitable

@@ -71,13 +71,5 @@ def erlang_a(load: float, service_rate: float, agents: int, study: Study) -> dic
     return levels | _measures(result["meanWaitServed"], delayed, abandoned, result["probLoss"], occupancy)
 
 
-def _measures(
-    wait: float, delay: float, abandonment: float, blocking: float, occupancy: float
-) -> dict[str, float]:
-    return {
-        "mean_wait_s": wait,
-        "delay": delay,
-        "abandonment": abandonment,
-        "blocking": blocking,
-        "occupancy": occupancy,
-    }
+def _measures(*values: float) -> dict[str, float]:
+    return dict(zip(("mean_wait_s", "delay", "abandonment", "blocking", "occupancy"), values, strict=True))

@@ -26,13 +26,13 @@ from pyline.staffing.exact.series import chebyshev_series, power_series
 _FEW_JUMPS = 15.0  # below this, Chebyshev polynomials save nothing
 _MOST_GROWTH = 1.0  # of a term of their series; beyond it they would lose digits
 _MOST_SKEW = 1e60  # beyond it they need as many terms as powers do
-OLD, NEW, FINAL, INTEGRAL = range(4)  # rows of the work arrays, whose first and last cells stay empty
+OLD, NEW, FINAL, INTEGRAL = range(4)  # rows of the work arrays, whose first and last entries stay empty
 COUNT, WAITED, FINAL_COUNT, FINAL_WAITED = range(4)
 
 
 @jitable(_nrt=False, fastmath={"contract"})
 def jump(regime: Regime, base: int, up: float, tick: float, old: Floats, new: Floats, doubled: bool) -> None:
-    """Set `new` to P `old` or, if `doubled`, to 2 P `old` - `new`. Cell i is state `base + i`.
+    """Set `new` to P `old` or, if `doubled`, to 2 P `old` - `new`. Entry i is state `base + i`.
 
     `tick` is the mean time between jumps. Rates are worked out in place, as memory is the slow part.
     """
@@ -71,7 +71,7 @@ def _accumulate(work: Floats, series: Floats, k: int) -> None:
 def _move_cohort(
     regime: Regime, first: int, tick: float, series: Floats, k: int, ranks: Floats, totals: Floats
 ) -> None:
-    """Add term k of the series for a cohort whose cell 0 is rank `first`, and make its next jump."""
+    """Add term k of the series for a cohort whose entry 0 is rank `first`, and make its next jump."""
     count, waited, final_count, final_waited = (
         ranks[COUNT],
         ranks[WAITED],
@@ -160,7 +160,7 @@ def _sum_series_with_cohort(
     ranks: Floats,
     totals: Floats,
 ) -> None:
-    """As `sum_series` in powers, while calls that must wait join a cohort whose cell 0 is rank `first`."""
+    """As `sum_series` in powers, while calls that must wait join a cohort whose entry 0 is rank `first`."""
     start, stop = max(first - 1 - base, 1), min(regime.limit - base, work.shape[1] - 1)
     joining = ranks[COUNT][start + base + 1 - first :]
     for k in range(series.shape[1]):

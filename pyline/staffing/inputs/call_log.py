@@ -24,9 +24,8 @@ def read_call_log(table: Table, length: int) -> Demand:
         for column in table.columns("wait")[:1]:
             abandoned, waits = _has_outcome(table, "abandoned"), table.durations(column, default_unit="s")
             # A zero tells nothing if waits are rounded to minutes, or recorded only for answered calls.
-            is_rounded = (
-                UNIT_SECONDS.get(table.layout.unit.get(column.name), 1) > 1 and not (waits % 60 > 0).any()
-            )
+            unit = UNIT_SECONDS.get(table.layout.unit.get(column.name), 1)
+            is_rounded = unit > 1 and not (waits % unit > 0).any()
             if not is_rounded and (abandoned.sum() == 1 or (waits[abandoned] > 0).any()):
                 table.skip(abandoned & (waits == 0), "hung up before joining the queue")
     timeline = read_times(table)

@@ -24,6 +24,7 @@ TIMED = ("timestamp", "time")
 DAILY = "daily totals, without times of day, and staffing needs the calls by hour or shorter interval"
 YES, NO = ("1", "y", "yes", "true"), ("0", "n", "no", "false", "")
 _ANY = (*TIMED, "day", "number", "text", "empty")
+_MINUTES = r"\.?[0-5][05]"  # of a heading such as 0930 or 9.30
 _SPANS = ("time", "number", "text")
 
 
@@ -42,7 +43,7 @@ def kind_of(cell: Any, date_format: str | None) -> str:
 
 
 class Columns:
-    """The columns of a sheet, and their roles so far. The times are mapped at once."""
+    """The columns of a sheet, and their roles so far. Times and dates are mapped at once."""
 
     def __init__(self, label: str, body: pd.DataFrame, given: Layout) -> None:
         if not len(body):
@@ -55,6 +56,7 @@ class Columns:
         self.unit = {self.resolve([name])[0]: unit for name, unit in given.unit.items()}
         self.where: dict[str, Any] = {}
         self._map_times()
+        self._map_dates()
         for name, values in given.where.items():
             queues = name == "queue" and name not in body and (self.map.get("queue") or self.named("queue"))
             self.where[(queues or self.resolve([name]))[0]] = values
@@ -68,16 +70,13 @@ class Columns:
         """Return the columns that texts such as "calls", "3" or "ACD Calls+Aban Calls" name."""
         known = {str(number): name for number, name in enumerate(self.sample, 1)}
         known |= {name.lower(): name for name in self.sample} | {name: name for name in self.sample}
-        parts = [
-            part for text in texts if text for part in ([text] if text.lower() in known else text.split("+"))
-        ]
+        sums = ([text] if text.lower() in known else text.split("+") for text in texts if text)
         try:
-            found = (
-                known.get(part) or checks.choice("a column", part.strip(), self.sample) for part in parts
-            )
-            return tuple(dict.fromkeys(found))
+            parts = map(str.strip, itertools.chain(*sums))
+            found = [known.get(part) or checks.choice("a column", part, self.sample) for part in parts]
         except InputError as error:
             raise NoTableError(f"{self.label} lacks a column: {error}") from None
+        return tuple(dict.fromkeys(found))
 
     def free(self, kinds: Iterable[str] = _ANY) -> list[str]:
         """Return the columns without a role that hold these kinds of value."""
@@ -94,7 +93,7 @@ class Columns:
         return [name for name in self.free(["number"]) if not names.has(name, names.TELLING)]
 
     def texts(self, name: str) -> set[str]:
-        return {*map(cells.lower, self.body[name].unique()[:SAMPLE])} - {"", name.lower()}
+        return {*map(cells.lower, self.body[name].unique()[: 2 * SAMPLE])} - {"", name.lower()}
 
     def times(self, name: str) -> Any:
         found = (times.split(cell, self.given.date_format) for cell in self.sample[name])
@@ -114,57 +113,54 @@ class Columns:
             )
         self.map.setdefault(role, self.resolve(candidates))
 
-    def headings(self, of_days: bool, bare_hours: bool = False) -> list[str]:
-        """Return the columns that are named after days, or else after times of day."""
-        bare = times.SERIAL_DATE if of_days else r"([01]?\d|2[0-4])" + ("" if bare_hours else r"\.?[0-5][05]")
-        plain = {name: names.without_remark(name) for name in self.sample}
-        kinds = {name: kind_of(text, self.given.date_format) for name, text in plain.items()}
-        return [
-            n for n in plain if kinds[n] == ("day" if of_days else "time") or re.fullmatch(bare, plain[n])
-        ]
+    def headings(self, kind: str, bare: str) -> list[str]:
+        """Return the columns whose name is of this kind, or is a number that fits the pattern `bare`."""
+        plain, form = {name: names.without_remark(name) for name in self.sample}, self.given.date_format
+        return [n for n, text in plain.items() if kind_of(text, form) == kind or re.fullmatch(bare, text)]
+
+    @property
+    def clock(self) -> str | None:
+        """The column that gives the time of day, if one does."""
+        return (None, *(self.map["time"] or self.map.get("end", ())))[-1]
 
     def _map_times(self) -> None:
         roles = ("end", "answer", "duration", "handle")
         unknown = [name for name in self.free(TIMED) if not any(names.fit(name, role) for role in roles)]
         starts = self.named("time", TIMED) or [name for name in unknown if not names.has(name, names.OTHER)]
         if not starts and not self.named("end", TIMED):
-            odd = [
-                n for n in self.free(("number", "text")) if not (self._is_date(n) or names.fit(n, "calls"))
-            ]
+            odd = [name for name in self.free(("number", "text")) if not names.fit(name, "calls")]
+            odd = [name for name in odd if not self._is_date(name)]
             starts = names.best(odd, "time") or self.named("answer", TIMED)
         for is_likelier in (lambda name: self.kinds[name] == "timestamp", self.is_regular):
             starts = [*filter(is_likelier, starts)] or starts
         if starts and names.has(starts[0], "hour") and self.kinds[starts[0]] == "number":
             starts = _sums(starts, self.called("minute"))
-        hours = [] if starts or self.named("end") else self.headings(of_days=False, bare_hours=True)
-        if hours[:2] == ["1", "2"] and not self.given.time_format and "time" not in self.map:
-            raise InputError(
-                f"{self.label} has columns 1, 2 and so on. If they are hours, give --time-format hours"
-            )
-        if len(hours or self.headings(of_days=False)) > 1 and not self.map.get("time"):
+        across = self.headings("time", times.BARE_HOUR + (_MINUTES if starts else f"({_MINUTES})?"))
+        if len(across) > 1 and "time" not in self.map:
             starts, self.shape = [], self.shape or "wide"
-        self.settle("time", [] if self.map.get("end") == tuple(starts) else starts)
+        if across[:2] == ["1", "2"] and not (self.given.time_format or "time" in self.map):
+            raise NoTableError(f"{self.label} has columns 1, 2. If they are hours, give --time-format hours")
+        self.settle("time", starts)
         if not self.map["time"] and self.shape != "wide":
             self.settle("end", self.named("end", (*TIMED, "number")))
-        clock = self.map["time"] or self.map.get("end", ())
-        if not (clock and self.kinds[clock[-1]] == "timestamp"):
+
+    def _map_dates(self) -> None:
+        if not (self.clock and self.kinds[self.clock] == "timestamp"):
             days = [name for name in self.free(["day"]) if not names.fit(name, "end")]
             dates = [name for name in days if any(re.search(r"\d", str(cell)) for cell in self.sample[name])]
             parts = [self.called(word) for word in ("year", "month", "day")]
             dates = dates or (_sums(*parts) if all(parts) and self.kinds[parts[2][0]] == "number" else [])
-            named = [
-                name for name in self.free(("day", "number", "text", "timestamp")) if self._is_date(name)
-            ]
+            named = [*filter(self._is_date, self.free(("day", "number", "text", "timestamp")))]
             self.settle("date", [name for name in named if name in dates] or dates or named or days)
-        if not clock and not (self.shape == "wide" and self.map["date"]):
+        if not self.clock and not (self.shape == "wide" and self.map["date"]):
             problem = DAILY if self.map["date"] else "no rows with a time such as 09:00"
             hint = "If a column has the times, give --map time=NAME; as headings, write them like 09:00"
             raise NoTableError(f"{self.label} has {problem}. {hint}")
 
     def _is_date(self, name: str) -> bool:
         """Whether a column is named as dates, and does not hold serial numbers with times of day."""
-        has_fractions = any(min(cells.as_numbers(c).values(), default=0) % 1 > 0 for c in self.sample[name])
-        return names.fit(name, "date") == (False, 0) and not has_fractions
+        fractions = (min(cells.as_numbers(cell).values(), default=0) % 1 for cell in self.sample[name])
+        return names.fit(name, "date") == (False, 0) and not any(fractions)
 
     def map_lengths(self) -> None:
         self.settle("minutes", self.called("minutes"))
@@ -173,10 +169,9 @@ class Columns:
 
 def find_demand(columns: Columns) -> None:
     """Find the shape of a file of calls, and map its columns."""
-    clock = columns.map["time"] or columns.map.get("end", ())
-    headings = columns.headings(of_days=bool(clock))
-    headings = headings or ([] if clock else columns.headings(of_days=False, bare_hours=True))
-    is_undated = not clock or not (columns.map.get("date") or columns.kinds[clock[-1]] == "timestamp")
+    clock, in_bare_hours = columns.clock, f"{times.BARE_HOUR}({_MINUTES})?"
+    headings = columns.headings(*(("day", times.SERIAL_DATE) if clock else ("time", in_bare_hours)))
+    is_undated = not clock or not (columns.map.get("date") or columns.kinds[clock] == "timestamp")
     if headings and is_undated and set(columns.map.get("calls", ())) <= set(headings):
         columns.shape = columns.shape or "wide"
     counts = _counts(columns)
@@ -190,13 +185,15 @@ def find_demand(columns: Columns) -> None:
     if columns.shape == "calls":
         return _find_log(columns)
     columns.map_lengths()
-    for name in columns.map["time"][:1] if not (columns.map["end"] or "time" in columns.given.map) else ():
-        written = {re.sub(r"^0(?=\d)|(:00)+$", "", cells.text(cell)) for cell in columns.body[name].unique()}
-        if {"1", "24"} <= written and "0" not in written:
-            options = f"{option('map', f'end={name}')} if they end their intervals, or else --map time="
-            raise InputError(f"{columns.label} has times that run to 24:00. Give {options}{name}")
-    if columns.shape == "wide":
-        return _find_wide(columns, headings)
+    if clock and not (columns.map["end"] or "time" in columns.given.map):
+        hours = {re.sub(r"^0(?=\d)|(:00)+$", "", text) for text in columns.texts(clock)}
+        if {"1", "24"} <= hours and "0" not in hours:
+            options = f"{option('map', f'end={clock}')} if they end their intervals, or else --map time="
+            raise InputError(f"{columns.label} has times that run to 24:00. Give {options}{clock}")
+    return _find_wide(columns, headings) if columns.shape == "wide" else _find_long(columns, counts)
+
+
+def _find_long(columns: Columns, counts: list[str]) -> None:
     columns.settle("calls", counts or columns.unnamed_numbers())
     if not columns.map["calls"]:
         known, hint = ", ".join(map(repr, columns.sample)), "--map calls=NAME, or --layout calls for a log"
@@ -231,9 +228,8 @@ def _counts(columns: Columns) -> list[str]:
 def _is_log(columns: Columns, counts: list[str]) -> bool:
     """Arrivals are not counted in a column, and fall at odd times or have an outcome or an exit."""
     numbers = [name for name in columns.resolve(counts) if columns.kinds[name] == "number"]
-    is_counted = any(
-        not {*map(cells.text, columns.sample[name])} <= {"0", "1"} for name in numbers
-    )  # no flag
+    # A column of 0 and 1 may be a flag.
+    is_counted = any({*map(cells.text, columns.sample[name])} - {"0", "1"} for name in numbers)
     if is_counted or columns.map.get("calls") or not columns.map["time"]:
         return False
     time, has_numbers = columns.map["time"][-1], counts or columns.unnamed_numbers()
@@ -273,9 +269,8 @@ def _find_log(columns: Columns) -> None:
     flags = [name for name in texts if texts[name] <= {*YES, *NO}]
     outcomes = {name: {*map(names.outcome, texts[name])} for name in texts}
     hangups = [name for name in texts if "abandoned" in outcomes[name]]
-    by_value = [
-        name for name in hangups if None not in outcomes[name] and (columns.body[name] != "").mean() > 0.5
-    ]
+    full = [name for name in hangups if (columns.body[name] != "").mean() > 0.5]  # unlike a column of notes
+    by_value = [name for name in full if None not in outcomes[name]]
     abandoned, answered = (names.best(flags, role) for role in ("abandoned", "answered"))
     named = names.best(hangups, "outcome") or by_value or names.best(texts, "outcome")
     columns.settle("outcome", abandoned or named or answered)

@@ -17,13 +17,12 @@ from pyline.staffing.inputs.layout import NUMBER_ROLES, ROLES, Layout
 from pyline.staffing.inputs.sources import Source
 from pyline.staffing.inputs.table import Table, select_rows, stack_sheets
 
-_HOUR = r"([01]?\d|2[0-4])"
 _TIME_FORMATS = {  # the first that fits a whole column of numbers; None where they could mean several
     rf"{times.SERIAL_DATE}|0|0\.\d+": "days",
     r"\d\d?|[01]\.\d+": None,
-    rf"{_HOUR}?[0-5]?\d": "hhmm",
-    rf"{_HOUR}(\.(0+|25|50?|75))?": "hours",
-    rf"{_HOUR}(\.[0-5][05]?)?": "h.mm",
+    rf"{times.BARE_HOUR}?[0-5]?\d": "hhmm",
+    rf"{times.BARE_HOUR}(\.(0+|25|50?|75))?": "hours",
+    rf"{times.BARE_HOUR}(\.[0-5][05]?)?": "h.mm",
 }
 _IN_SECONDS = ("q_time", "ser_time")  # in the Technion bank's log, the field's usual example
 
@@ -68,9 +67,8 @@ def _with_columns(source: Source, given: Layout, find_values: Callable[[Columns]
     first, *others = found.values()
     for other in others:
         if first.shape == other.shape == "wide":
-            first.map["calls"] = other.map["calls"] = tuple(
-                dict.fromkeys(first.map["calls"] + other.map["calls"])
-            )
+            days = dict.fromkeys(first.map["calls"] + other.map["calls"])
+            first.map["calls"] = other.map["calls"] = tuple(days)
         if (first.shape, first.map) != (other.shape, other.map):
             raise InputError(f"{other.label} has other columns than {first.label}. Choose with --sheet")
     roles, sheets = {role: first.map.get(role, ()) for role in ROLES}, [sheet for sheet in found if sheet]
@@ -88,7 +86,8 @@ def _header(grid: pd.DataFrame, layout: Layout) -> int:
     if counts[across] >= 3 and last < len(rows) - 1 and (rows[last] == rows[across]).all():
         return grid.index[across]  # a column for each time of day
     roles = ("time", "date", "end")
-    named = np.array([[any(names.fit(str(c), r) for r in roles) for c in row] for row in rows])
+    named = kinds == "text"
+    named[named] = [any(names.fit(str(cell), role) for role in roles) for cell in rows[named]]
     is_time = np.isin(kinds, (*TIMED, "day"))
     if is_time.sum(axis=0).max() < 2:
         has_digit = np.array([[str(cell)[:1].isdigit() for cell in row] for row in rows])
@@ -127,14 +126,14 @@ def _time_format(column: pd.Series, has_dates: bool) -> str | None:
     def all_like(pattern: str) -> bool:
         return all(re.fullmatch(pattern, text) for text in texts)
 
-    if all_like(_HOUR) and (names.has(str(column.name), "hour") or column.name == " "):  # or the headings
+    if all_like(times.BARE_HOUR) and (
+        names.has(str(column.name), "hour") or column.name == " "
+    ):  # or the headings
         return "hours"
     form = next((form for pattern, form in _TIME_FORMATS.items() if all_like(pattern)), None)
     if form == "days":  # a serial number must be a whole minute, unless it has too many digits to be exact
         minutes = np.array(texts, dtype=float) * 1440
-        is_clear = any(re.search(r"\.\d{4}", text) for text in texts) or np.allclose(
-            minutes, minutes.round(), 0
-        )
+        is_clear = re.search(r"\.\d{4}", " ".join(texts)) or np.allclose(minutes, minutes.round(), 0)
         return form if is_clear and (has_dates or minutes.min() > 1440) else None
     return form
 

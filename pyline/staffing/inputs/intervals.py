@@ -67,9 +67,8 @@ def _refuse_totals(table: Table, calls: Floats, interval: Ints) -> None:
     for column in (column for column in table.columns("queue") if column.name not in table.layout.where):
         queues = pd.Series(calls).groupby(column.astype(str).to_numpy())
         for queue, counts in queues if len(queues) > 1 else ():
-            is_suspect = (
-                names.has(queue, "total all overall summary") or min(len(queues), counts.nunique()) > 2
-            )
+            is_no_chance = min(len(queues), counts.nunique()) > 2
+            is_suspect = is_no_chance or names.has(queue, "total all overall summary")
             if re.search(r"(?i)\btotals?:?$", queue) or (is_suspect and is_sum[counts.index].all()):
                 problem = "has {}, which may be a total. List the queues to add up with --where queue=A,B"
                 cells.refuse(column, column.astype(str) == queue, problem)

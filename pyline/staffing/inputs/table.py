@@ -130,9 +130,7 @@ def stack_sheets(source: Source, layout: Layout) -> Table:
         width = np.flatnonzero(titles != "").max(initial=titles.size if not header else 0) + 1
         for name in body.columns[width : width + 1] if source.separator == "," else ():
             for row in body.index[body[name].str.isdigit().astype(bool)][:1]:
-                raise InputError(
-                    f"{label}, row {row} has more cells than the header. Quote numbers with commas"
-                )
+                raise InputError(f"{label}, row {row} has more cells than the header. Quote its numbers")
         reasons = {
             "above the header": grid.index[grid.index < header],
             "empty": pd.RangeIndex(1, grid.index[-1]).difference(grid.index),
@@ -190,18 +188,18 @@ def _skip_remarks(table: Table) -> None:
     rows, is_remark = table.cells.to_numpy(), np.zeros_like(is_data)
     for index in np.flatnonzero(~is_data & ~is_total):
         filled, is_last = rows[index][rows[index] != ""], before[index] == in_all[index] > 0
-        is_total[index] = any(names.TOTAL.fullmatch(str(cell)) for cell in filled)
-        if is_last and before[index] > 1 and not is_total[index]:  # the sum of a column needs no label
-            column = table.cells.iloc[:, (rows[index] != "").argmax()]
-            values = np.array(
-                [
-                    min(n.values(), key=lambda v: v % 1, default=0)
-                    for n in cells.convert(column, cells.as_numbers)
-                ]
-            )
-            above = values[is_data & (column.index.codes[0] == column.index.codes[0][index])]
-            is_total[index] = values[index] > 0 and np.isclose(values[index], above.sum(), 1e-9)
+        has_label = any(names.TOTAL.fullmatch(str(cell)) for cell in filled)
+        is_total[index] = has_label or (is_last and _is_sum(table, index, is_data))
         if in_all[index] and all(isinstance(cell, str) and not cells.as_numbers(cell) for cell in filled):
             is_remark[index] = not before[index] or (is_last and len(filled) == 1)
     table.skip(is_total, "a total")
     table.skip(is_remark[~is_total], "a remark")
+
+
+def _is_sum(table: Table, index: Any, is_data: Any) -> bool:
+    """Whether the first cell in a row that is not empty is the sum of its column on that sheet."""
+    column, sheets = table.cells.iloc[:, (table.cells.iloc[index] != "").argmax()], table.cells.index.codes[0]
+    numbers = cells.convert(column, cells.as_numbers)
+    values = np.array([min(found.values(), key=lambda value: value % 1, default=0) for found in numbers])
+    above = values[is_data & (sheets == sheets[index])]
+    return len(above) > 1 and values[index] > 0 and np.isclose(values[index], above.sum(), 1e-9)

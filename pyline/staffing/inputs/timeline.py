@@ -51,11 +51,8 @@ class Timeline:
 
 def _split(cell: Any, layout: Layout, is_date: bool) -> times.Timestamp:
     zero, value = _DAY_ZERO.get(layout.date_format or ""), cell
-    if (
-        zero
-        and (is_date or layout.time_format == "days")
-        and re.fullmatch(times.SERIAL_DATE, cells.text(cell))
-    ):
+    may_be_serial = is_date or layout.time_format == "days"
+    if zero and may_be_serial and re.fullmatch(times.SERIAL_DATE, cells.text(cell)):
         value = zero + datetime.timedelta(seconds=round(float(cells.text(cell).replace(",", ".")) * 86400))
     elif not is_date and layout.time_format and cells.as_numbers(cell):
         seconds = _SECONDS[layout.time_format](min(cells.as_numbers(cell).values()))
@@ -79,21 +76,13 @@ def _read_days(table: Table, column: pd.Series, days: Any) -> tuple[Ints, str]:
     column = pd.Series(days, column.index, object, column.name)
     problem = f"must be a date that is {form}, not {{}}. Correct it, or give --date-format"
     cells.refuse(column, np.isnan(numbers)[codes], problem)
-    problem = "has the ambiguous date {}. Say which it is with " + " or ".join(
-        f"--dates {f}" for f in readings
-    )
-    cells.refuse(column, np.ptp([*readings.values()], axis=0)[codes] > 0, problem)
-    is_iso = np.array([day[4:5] == "-" and day[:4].isdigit() for day in distinct])
-    converted = pd.to_datetime(numbers[is_iso], unit="D")
-    if (
-        form in times.DATE_ORDERS
-        and not is_iso.all()
-        and converted.month.nunique() > 1
-        and converted.day.max() <= 12
-    ):
-        problem = (
-            "has {} among dates in another form. A spreadsheet may have swapped day and month: correct them"
-        )
+    is_ambiguous = np.ptp([*readings.values()], axis=0) > 0
+    options = " or ".join(f"--dates {order}" for order in readings)
+    cells.refuse(column, is_ambiguous[codes], f"has the ambiguous date {{}}. Say which it is with {options}")
+    is_iso = np.array([bool(re.match(r"\d{4}-", day)) for day in distinct])
+    typed = pd.to_datetime(numbers[is_iso], unit="D")
+    if form in times.DATE_ORDERS and not is_iso.all() and typed.month.nunique() > 1 and typed.day.max() <= 12:
+        problem = "has {} among dates in another form. A spreadsheet may have swapped day and month"
         cells.refuse(column, is_iso[codes], problem)
     table.settle(date_format=form)
     return numbers.astype(np.int64)[codes], calendar
@@ -193,10 +182,8 @@ def put_in_order(table: Table, timeline: Timeline) -> tuple[Timeline, Ints, Ints
     clock = timeline.clock[order]
     repeats = np.append(False, ~np.diff([clock, *(queue[order] for queue in queues)]).any(axis=0))
     for index in np.flatnonzero(repeats):
-        if (
-            repeats[index - 1]
-            or calendars.clock_change(clock[index], timeline.calendar, table.layout.timezone) >= 0
-        ):
+        change = calendars.clock_change(clock[index], timeline.calendar, table.layout.timezone)
+        if repeats[index - 1] or change >= 0:
             pair = order[index - 1 : index + 1]
             raise InputError(
                 f"{timeline.where(pair[1])} repeats the interval at {timeline.label(clock[index])}, "

@@ -15,7 +15,7 @@ from pyline.engines.output.replications import checkpoint
 from pyline.errors import InputError, UnsupportedError
 from pyline.staffing.exact import steady
 from pyline.staffing.stretches import Stretch
-from pyline.staffing.study import Study
+from pyline.staffing.study import UNLIMITED, Study
 from pyline.staffing.targets import meets
 
 Formula = Callable[[float, float, int, Study], dict[str, float]]
@@ -67,7 +67,7 @@ def staff_by_formula(method: str, stretch: Stretch, study: Study) -> Ints:
 
 
 def _formula_for(study: Study) -> Formula:
-    if study.waiting_room == 0 and study.lines > 10**9:
+    if study.waiting_room == 0 and study.lines == UNLIMITED:
         return steady.erlang_b
     return steady.erlang_a if study.patience or study.is_bounded else steady.erlang_c
 
@@ -87,7 +87,7 @@ def _fewest_agents(formula: Formula, load: float, service_rate: float, study: St
     if agents is None:
         raise InputError(
             f"no number of agents meets the target in steady state at a load of {load:.4g} erlangs"
-            + (f": {study.lines} lines block too many calls" if study.lines < 10**9 else "")
+            + (f": {study.lines} lines block too many calls" if study.lines < UNLIMITED else "")
         )
     return agents
 
@@ -153,5 +153,5 @@ def _general_load(stretch: Stretch, study: Study, times: Floats) -> Floats:
 
 def first_guess(stretch: Stretch, study: Study) -> Ints:
     """Return a quick plan near the best: one safety grade over the offered load."""
-    plain = dataclasses.replace(study, handle_law=None, lines=2**40)
+    plain = dataclasses.replace(study, handle_law=None, lines=UNLIMITED)
     return staff_by_formula("sqrt", stretch, plain)

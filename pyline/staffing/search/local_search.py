@@ -18,7 +18,7 @@ from pyline.staffing.exact.regimes import Band
 from pyline.staffing.search.drafts import Draft
 from pyline.staffing.search.formulas import first_guess, most_useful_agents, smallest
 from pyline.staffing.stretches import Stretch
-from pyline.staffing.study import Study
+from pyline.staffing.study import UNLIMITED, Study
 
 _SHAPING_SWEEPS = 5
 _WIDEST_DIP = 12  # intervals
@@ -188,9 +188,9 @@ class _Search(Draft):
         """With all lines in use, only a shorter queue at its start can help an interval."""
         lines = self.chain.study.lines
         earlier = range(interval - 1, interval - self.size if self.periodic else -1, -1)
-        short = next((other for other in earlier if self.agents[other] < lines < 10**9), None)
+        short = next((other for other in earlier if self.agents[other] < lines < UNLIMITED), None)
         if short is None:
-            cause = f": {lines} lines block too many calls" if lines < 10**9 else ""
+            cause = f": {lines} lines block too many calls" if lines < UNLIMITED else ""
             raise InputError(
                 f"no number of agents meets the target at {self.chain.stretch.labels[interval]}{cause}"
             )
