@@ -107,9 +107,9 @@ def _header(grid: pd.DataFrame, layout: Layout) -> int:
 def _decimal_mark(table: Table, source: Source) -> str | None:
     numbers = [cell for role in NUMBER_ROLES for column in table.columns(role) for cell in column.unique()]
     mark = cells.decimal_mark(numbers) or ("." if source.separator == "," else None)
-    if mark or source.separator:
+    if mark or source.separator == ";":
         return mark
-    # In a workbook, the text 1,523 is a whole number if the other counts are whole, and some come near it.
+    # The text 1,523 is a whole number if the other counts are whole, and some come near it.
     counts = [cells.as_numbers(cell) for column in table.columns("calls") for cell in column.unique()]
     clear = [found["."] for found in counts if found and found["."] == found[","]]
     most = {mark: max(found.get(mark, 0) for found in [{}, *counts]) for mark in ".,"}

@@ -68,7 +68,7 @@ def _refuse_totals(table: Table, calls: Floats, interval: Ints) -> None:
         queues = pd.Series(calls).groupby(column.astype(str).to_numpy())
         for queue, counts in queues if len(queues) > 1 else ():
             is_no_chance = min(len(queues), counts.nunique()) > 2
-            is_suspect = is_no_chance or names.has(queue, "total all overall summary")
+            is_suspect = is_no_chance or (counts.any() and names.has(queue, "total all overall summary"))
             if re.search(r"(?i)\btotals?:?$", queue) or (is_suspect and is_sum[counts.index].all()):
                 problem = "has {}, which may be a total. List the queues to add up with --where queue=A,B"
                 cells.refuse(column, column.astype(str) == queue, problem)

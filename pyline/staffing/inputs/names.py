@@ -128,7 +128,7 @@ def has(name: str, wanted: str) -> bool:
 
 def without_remark(name: str) -> str:
     """Return the "Fri" of "Fri (est.)" or "Fri*"."""
-    return re.sub(r"\(.*\)|\*", "", name).strip()
+    return re.sub(r"\(.*\)|[*?]|T00:00:00", "", name).strip()
 
 
 def unit(name: str) -> str | None:

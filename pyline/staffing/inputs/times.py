@@ -15,7 +15,7 @@ from pyline.checks import Floats
 from pyline.lazy import pd
 from pyline.staffing.units import DAY, HOUR, MINUTE, SECOND
 
-WEEKDAY = re.compile(r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(days?)?\b")
+WEEKDAY = re.compile(r"\b(mon|tues?|wed(n|nes)?|thu(rs?)?|fri|sat(ur)?|sun)(days?)?\b")
 SERIAL_DATE = r"[3-6]\d{4}([.,]\d+)?"  # a spreadsheet's number for a day from 1982 to 2091
 BARE_HOUR = r"([01]?\d|2[0-4])"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
