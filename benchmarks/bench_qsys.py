@@ -81,7 +81,7 @@ def over_arrays(line):
 
 def erlang_and_mol(line):
     yield beside_line(line, "Erlang B, 100 servers", "erlang_b", 100, 90.0)
-    yield beside_line(line, "Erlang B, 10,000 servers", "erlang_b", 10_000, 9900.0, target=100.0)
+    yield beside_line(line, "Erlang B, 10,000 servers", "erlang_b", 10_000, 9900.0)
     for case in RECORDED["mol"]:
         if case["name"] in MOL_CASES:
             arguments = list(mol_arguments(case))

@@ -54,7 +54,8 @@ class Waits:
         events = rate * times
         terms, ratio = self._uniformized(rate, int(events.max() + 9 * sqrt(events.max()) + 21))
         steps, last = np.arange(float(len(terms))), len(terms) - 1
-        batches = np.array_split(events[:, None], 1 + len(times) * len(terms) // _BATCH_ENTRIES)
+        size = 1 + _BATCH_ENTRIES // len(terms)
+        batches = (events[at : at + size, None] for at in range(0, len(times), size))
         found = np.concatenate([np.exp(poisson_log_pmf(steps, means)).dot(terms) for means in batches])
         if ratio:
             with np.errstate(divide="ignore"):
