@@ -24,7 +24,6 @@ SHORTFALLS = {
     ("cdf_respt_distrib", "FLD"): 0.004,  # LINE's error is 0.0036
     ("example_fluid_momentclosure", "FLD"): 0.0043209,  # the same closure; LINE's error is 1e-8 less
     ("init_state_ps", "FLD"): 0.006,  # LINE's error is 0.0031
-    ("ldes_warmstart", "LDES"): 0.2,  # the script shows the bias of runs that are too short for the model
 }
 
 

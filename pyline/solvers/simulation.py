@@ -15,11 +15,11 @@ from pyline import checks, stubs
 from pyline.checks import Floats
 from pyline.engines.output import observe
 from pyline.engines.output.estimates import LEAST_FATES, Batches, Estimate
-from pyline.engines.output.outlook import Outlook
+from pyline.engines.output.outlook import Outlook, serves_some_promptly
 from pyline.engines.output.replications import run_all, seeds
 from pyline.engines.output.start import extreme_starts, near_steady_state
 from pyline.engines.output.steady import LEAST_WARMUP, SteadyRun
-from pyline.engines.runs import COMPLETIONS, JOB_TIME, WORK, StartRun
+from pyline.engines.runs import COMPLETIONS, JOB_TIME, OFFERED, WORK, StartRun
 from pyline.errors import InputError, LimitError, ToleranceError
 from pyline.model import NetworkStruct
 from pyline.model.features import ServerSchedule
@@ -300,7 +300,10 @@ class Simulator(stubs.Simulator, PathSolver):
             if pair in curves and unknown[index]:
                 end = np.searchsorted(curves[pair][1], 1 - unknown[index]) + 1
                 curves[pair] = curves[pair][0][:end], curves[pair][1][:end]
-            if is_endless[index] or (
+            if pair in curves and estimate.growing[index] and serves_some_promptly(self.sn, pair):
+                served = min(estimate.means[COMPLETIONS, index] / estimate.means[OFFERED, index], 1)
+                curves[pair] = np.append(curves[pair][0], inf), np.append(served * curves[pair][1], 1)
+            elif is_endless[index] or (
                 is_unknown[index] and pair not in curves and not self.sn.is_source[pair[0]]
             ):
                 curves[pair] = np.array([inf if is_endless[index] else nan]), np.ones(1)

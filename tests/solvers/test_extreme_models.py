@@ -139,3 +139,11 @@ def test_all_getters_of_ctmc_answer_for_one_cutoff():
         overloaded.avg()
     overloaded.options.cutoff = 1
     assert_allclose(overloaded.avg_qlen()[1, 0], 2 / 3)
+
+
+def test_an_overloaded_stack_serves_some_jobs_in_a_finite_time():
+    median, high = LDES(station([1.25], [Exp(1)], SchedStrategy.LCFSPR)).perct_respt([50, 85])[1, 0]
+    # A stay is a busy period, which ends with chance 0.8, and is then as with the two rates swapped.
+    swapped = MVA(station([1], [Exp(1.25)], SchedStrategy.LCFSPR)).perct_respt([50 / 0.8])[1, 0]
+    assert_allclose(median, swapped, rtol=0.04)
+    assert high == inf

@@ -11,7 +11,7 @@ from pyline.checks import Floats
 from pyline.distributions import NHPP, Distribution, Markovian, Replayer
 from pyline.engines.output.tails import Tails, deciding_moment, waits_for_long_jobs
 from pyline.model import NetworkStruct, flows, stability
-from pyline.model.disciplines import DISCIPLINES, Preemption, Sharing
+from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.features import Retrial, ServerSchedule
 from pyline.model.struct import Feature
 
@@ -19,6 +19,13 @@ _LEAST_CYCLES = 4  # of a schedule or of time-varying arrivals
 _LEAST_MEMORIES = 30  # of a MAP
 _LEAST_RELAXATIONS = 8  # of a queue in heavy traffic
 _MANY_SERVICES = 1000
+_SELECTIVE_ORDERS = (
+    Order.NEWEST,
+    Order.SHORTEST,
+    Order.LONGEST,
+    Order.SHORTEST_REMAINING,
+    Order.LEAST_SERVED,
+)
 
 
 class Outlook:
@@ -124,6 +131,12 @@ def keeps_order(sn: NetworkStruct) -> bool:
             recurrent = [(i, r) for r in chain for i in np.flatnonzero(sn.visits[:, r]).tolist()]
             circling += len(chain) * all(_is_single_file(sn, pair) for pair in recurrent)
     return circling > 1
+
+
+def serves_some_promptly(sn: NetworkStruct, pair: tuple[int, int]) -> bool:
+    """Whether an overloaded queue leaves some jobs for good and serves the others in a finite time."""
+    discipline = DISCIPLINES[sn.sched[pair[0]]]
+    return discipline.order in _SELECTIVE_ORDERS and not sn.may_lose(pair) and not any(sn.specs_at(*pair))
 
 
 def _is_single_file(sn: NetworkStruct, pair: tuple[int, int]) -> bool:
