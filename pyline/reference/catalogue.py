@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -59,7 +59,14 @@ def _checked(replications: Any, run_length: Any, warmup: Any, seed: Any) -> dict
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def table(*names: str, **settings: Any) -> pd.DataFrame:
+class RunSettings(TypedDict, total=False):
+    replications: int | None
+    run_length: float | None
+    warmup: float | None
+    seed: int | None
+
+
+def table(*names: str, **settings: Unpack[RunSettings]) -> pd.DataFrame:
     """Run the named models, or all of them, with the settings of `run`."""
     rows = [row for name in names or CASES for row in run(name, **settings)]
     columns = "name", "quantity", "exact", "value", "half_width", "inside", "command"
