@@ -11,6 +11,7 @@ from pyline.engines.jobs.records import (
     RELEASED,
     SERVED,
     UNBLOCKED,
+    UNLIMITED,
     VISIT,
     Row,
     Simulation,
@@ -68,8 +69,10 @@ def deadlocked(sim: Simulation) -> list[int]:
     """The stations of the held jobs that can never move, since jobs that never will fill their targets."""
     pairs, stations, at = sim.pairs, sim.stations, sim.pairs["station"]
     stuck = sim.jobs[sim.jobs["blocking"] == HELD]
-    never_gives_up = (pairs["patience_law"] == NIL) & (pairs["retrial_law"] == NIL)
-    while len(stuck):
+    runs_out_of_retrials = (pairs["retrial_law"] != NIL) & (pairs["most_retrials"] < UNLIMITED)
+    never_gives_up = (pairs["patience_law"] == NIL) & ~runs_out_of_retrials
+    has_events = sim.calendar[1] < np.inf or sim.control["first_move"][0] != NIL
+    while len(stuck) and has_events:
         held = np.bincount(stuck["pair"], minlength=len(pairs))
         free = stations["most_servers"][at] - np.bincount(at, held)[at]
         if len(sim.skills) > 1:  # a class at a GROUPED station can use only the groups with its skill

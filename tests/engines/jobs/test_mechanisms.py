@@ -209,6 +209,23 @@ def test_a_deadlock_names_its_stations(teams):
     assert solve(model, 20_000).avg_tput()[1, 0] > 0
 
 
+def test_jobs_that_retry_for_ever_or_lack_a_server_do_not_hide_a_deadlock():
+    model, source, sink = open_model(Exp(1))
+    a, b = (station(model, name, Exp(1), capacity=2) for name in "ab")
+    link(model, [source, a, b, a], [b, sink])
+    for queue in a, b:
+        queue.set_spec(Holding(), model.classes[0])
+    a.set_retrial(model.classes[0], Exp(1))
+    with pytest.raises(InputError, match="deadlock"):
+        started(model).advance(20_000)
+    model, first = closed_model(3, Exp(1), Queue)
+    link(model, [first, station(model, "second", Exp(1), capacity=1), first])
+    first.set_spec(Holding(), model.classes[0])
+    model.stations[1].set_server_schedule([0, 5, 6], [1, 0])
+    with pytest.raises(InputError, match="at 'first' will never have room"):
+        started(model).advance(20_000)
+
+
 @pytest.mark.parametrize("speeds", [(1, 3), (3, 1)])
 def test_two_unequal_servers_agree_with_their_chain(speeds):
     model, queue = single_station("FCFS", [Exp(2)], [Exp(1)], 2)
