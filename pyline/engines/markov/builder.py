@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 from pyline.engines.lowerings import Lowerings
 from pyline.engines.markov.tables import ABANDON, RETRY, RUNNING
+from pyline.errors import InputError
 from pyline.model import NetworkStruct
 from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.flows import Pair
 from pyline.model.struct import Feature
 
+_LARGEST_COUNT = 10**9  # the CTMC stores its states in 32 bits
 _FEATURES = {
     Feature.FINITE_CAPACITY, Feature.LOAD_DEPENDENCE, Feature.ROUND_ROBIN, Feature.JSQ,
     Feature.REDUCIBLE_ROUTING, Feature.PHASE_TYPE_ARRIVALS, Feature.MAP_ARRIVALS, Feature.PHASE_TYPE_SERVICE,
@@ -46,6 +49,10 @@ class FreeReaction:
     priority: float = 0.0  # if it is immediate: the highest fires first,
     weight: float = 0.0  # and among equals each in proportion to this
 
+    def __post_init__(self) -> None:
+        if self.servers == inf and not any(self.takes.values()):
+            raise InputError("a reaction with infinite servers must take something")
+
 
 class Builder:
     """Collects what the features of a model ask for. `guards_and_effects` are fields of `FreeReaction`."""
@@ -63,6 +70,8 @@ class Builder:
 
     def counter(self, initial: int = 0) -> int:
         """Add an integer to the state, such as a marking or the mode of a server."""
+        if not 0 <= initial <= _LARGEST_COUNT:
+            raise InputError(f"a counter must start between 0 and {_LARGEST_COUNT:,}, not at {initial}")
         self.counters[len(self.counters)] = initial
         return len(self.counters) - 1
 
@@ -86,7 +95,10 @@ class Builder:
         self.arrivals[node_pair] = FreeReaction(gives=gives, sends=sends)
 
     def scale_speed(self, station: int, counter: int, factors: Sequence[float] = (0, 1)) -> None:
-        """Multiply the speed of all service at a station by `factors[counter]`. The last holds beyond."""
+        """Multiply the speed of all service at a station by `factors[counter]`. The last holds beyond.
+
+        Immediate service takes no time even at speed 0.
+        """
         self.scales[station].append((counter, factors))
 
     def lose_arrivals(self, pair: Pair, low: int, high: float, probability: float) -> None:

@@ -65,7 +65,7 @@ class Layout:
         self.factors: list[float] = []
         self.row_of: dict[Pair, int] = {}
         self.route_of = {node_pair: index for index, node_pair in enumerate(sn.routes)}
-        self.readers: dict[int, list[int]] = defaultdict(list)  # by counter
+        self.readers: dict[int, list[int]] = {counter: [] for counter in builder.counters}
         self.route_nodes = [sn.nodenames[node] for node, _ in sn.routes]
         self.line_space, self.has_loops = 0, False
         for station in range(sn.nstations):
@@ -264,8 +264,7 @@ class Layout:
             low, high = guards.get(counter, (0, inf))
             taken, given = free.takes.get(counter, 0), free.gives.get(counter, 0)
             self._add("arcs", counter=counter, low=low, high=_limit(high), taken=taken, given=given)
-            if taken or counter in guards:
-                self.readers[counter].append(index)
+            self.readers[counter] += [index] if taken or counter in guards else []
         self._add(
             "free_reactions",
             servers=_limit(free.servers),

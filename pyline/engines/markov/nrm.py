@@ -49,6 +49,16 @@ def _effect(system: System, clocks: Clocks, reaction: Any, now: float, rng: Rng)
     return _settle(system, clocks, now, rng)
 
 
+@hot
+def _prepare(system: System, clocks: Clocks, rng: Rng, pair: int, jobs: int) -> int:
+    """Settle what a short buffer interrupted, add initial jobs to a pair, and return how many."""
+    added = 0
+    while not _settle(system, clocks, clocks.tree[0], rng) and added < jobs:
+        initialise(system, pair, rng)
+        added += 1
+    return added
+
+
 @cold
 def _move_origin(system: System, clocks: Clocks, frame: Any, now: float) -> None:
     """Call this time 0 from here on, so that short times keep their digits late in a run."""
@@ -73,10 +83,8 @@ def _advance(
     system: System, clocks: Clocks, frames: np.ndarray, rng: Rng, pair: int, events: int, until: float
 ) -> tuple[int, int]:
     """Fire reactions or, unless `pair` is NONE, add initial jobs to it. Return the count and the status."""
-    frame, tree, fired = frames[0], clocks.tree, 0
-    while not _settle(system, clocks, tree[0], rng) and pair != NONE and fired < events:
-        initialise(system, pair, rng)
-        fired += 1
+    frame, tree = frames[0], clocks.tree
+    fired = _prepare(system, clocks, rng, pair, 0 if pair == NONE else events)
     while pair == NONE and not system.control[0].status:
         end = until - frame.origin
         more, status = fire_reactions(system, clocks, _effect, rng, events - fired, min(end, frame.horizon))

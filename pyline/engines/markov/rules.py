@@ -151,22 +151,15 @@ def move(system: System, route: Any, phase: int, following: int, now: float, rng
 
 
 @hot
-def _complete(system: System, phase: int, now: float, rng: Rng) -> None:
-    """End a job's phase, and perhaps its service. No capacity can stop a mere change of phase."""
-    reaction = system.reactions[np.uint32(phase)]
-    outcome = choose(system, system.branches, reaction.first_outcome, reaction.last_outcome, rng)
-    if outcome.kind == COMPLETES:
-        move(system, system.pairs[reaction.pair].route, phase, signed(outcome.target), now, rng)
-    else:
-        _leave_phase(system, phase, signed(outcome.target), rng)
-
-
-@hot
 def fire(system: System, index: Any, now: float, rng: Rng) -> None:
-    """Apply a timed reaction. The state that it leaves may be vanishing."""
+    """Apply a timed reaction; the end of a phase may complete a service. The new state may be vanishing."""
     reaction = system.reactions[index]
     if reaction.kind == PHASE:
-        _complete(system, signed(index), now, rng)
+        outcome = choose(system, system.branches, reaction.first_outcome, reaction.last_outcome, rng)
+        if outcome.kind == COMPLETES:
+            move(system, system.pairs[reaction.pair].route, signed(index), signed(outcome.target), now, rng)
+        else:
+            _leave_phase(system, signed(index), signed(outcome.target), rng)
     elif reaction.kind == FREE:
         fire_free(system, system.counters, signed(index))
     else:
@@ -193,7 +186,7 @@ def settle_step(system: System, counters: Any, now: float, rng: Rng) -> None:
         fire_free(system, counters, choose_immediate(system, rng))
 
 
-@cold
+@hot
 def initialise(system: System, index: int, rng: Rng) -> None:
     """Add an initial job to a pair, or set a Source going. Past the last pair, enable the free reactions."""
     if index == len(system.pairs):

@@ -252,6 +252,18 @@ def test_a_closed_job_from_no_station_is_not_lost_at_a_full_one():
         CTMC(model).avg()
 
 
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda builder, station: builder.counter(2**31), "a counter must start between"),
+        (lambda builder, station: builder.reaction(1, servers=inf), "infinite servers must take"),
+    ],
+)
+def test_what_the_tables_cannot_hold_is_an_error(build, message):
+    with pytest.raises(InputError, match=message):
+        CTMC(busy_queue(build)).avg()
+
+
 def test_a_spec_that_asks_for_nothing_leaves_the_network_plain():
     model = with_spec(repair_shop([3], [2]), AtStation(lambda builder, station: None))
     assert CTMC(model)._steady().chain.lowered.system.counters is None
