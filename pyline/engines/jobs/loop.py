@@ -35,7 +35,7 @@ from pyline.engines.jobs.records import (
     Row,
     Simulation,
     Switch,
-)  # fmt: skip
+)
 from pyline.engines.jobs.routing import route
 from pyline.engines.jobs.rows import coincide, fail, slack, take_row
 from pyline.engines.jobs.servers.families import assign_servers, catch_up, finish

@@ -13,7 +13,7 @@ from pyline.engines.jobs.records import (
     Row,
     Rows,
     Simulation,
-)  # fmt: skip
+)
 from pyline.engines.jobs.rows import fail
 from pyline.jit import cold, hot
 

@@ -28,7 +28,7 @@ from pyline.engines.jobs.records import (
     Row,
     Simulation,
     Switch,
-)  # fmt: skip
+)
 from pyline.engines.jobs.routing import route
 from pyline.engines.jobs.rows import count_jobs, fail
 from pyline.jit import hot

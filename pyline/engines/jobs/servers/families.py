@@ -16,7 +16,7 @@ from pyline.engines.jobs.records import (
     Row,
     Simulation,
     Switch,
-)  # fmt: skip
+)
 from pyline.engines.jobs.rows import clock_at, fail
 from pyline.engines.jobs.servers.grouped import settle_grouped
 from pyline.engines.jobs.servers.multilevel import join_multilevel, settle_multilevel, step_multilevel
