@@ -56,7 +56,7 @@ def interruptibly(work: Callable[[], Result]) -> Result:
     def run() -> None:
         try:
             outcome.set_result(work())
-        except Exception as error:  # noqa: BLE001, since the waiting thread raises it
+        except BaseException as error:  # noqa: BLE001, since the waiting thread raises it
             outcome.set_exception(error)
 
     thread = threading.Thread(target=run, daemon=True)

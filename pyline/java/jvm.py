@@ -14,6 +14,7 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.errors import LineError
+from pyline.java_objects import JavaUnavailableError, require_own_jvm
 
 JAR_VARIABLE = "LINE_JLINE_JAR"
 PINNED_REQUIREMENT = "line-solver==2.0.40.0"
@@ -28,10 +29,6 @@ _HOW_TO_GET_JAVA = (
 )
 
 _starting = threading.Lock()
-
-
-class JavaUnavailableError(LineError):
-    """JPype, a JVM or LINE's jar is missing. The message says how to get it."""
 
 
 class JavaError(LineError):
@@ -64,6 +61,7 @@ class Java:
         The jar prints which features it lacks instead of putting them in the exception, so what it prints
         goes into the message.
         """
+        require_own_jvm()
         system, printed = self.java.lang.System, self.java.io.ByteArrayOutputStream()
         with self._one_at_a_time:  # the jar also keeps its verbosity and random numbers in static fields
             console = system.out
@@ -132,10 +130,14 @@ def _start_once() -> Java:
             jpype.startJVM(find_jvm(), "-Djava.awt.headless=true", classpath=[str(jar)], interrupt=False)
         except (OSError, jpype.JVMNotSupportedException) as error:
             raise JavaUnavailableError(f"the JVM did not start: {error}. {_HOW_TO_GET_JAVA}") from None
+        if threading.current_thread() is not threading.main_thread():
+            # At exit the JVM waits for the thread that started it. The next call attaches it as a daemon.
+            jpype.JClass("java.lang.Thread").detach()
     return Java(jpype, jar)
 
 
 def start() -> Java:
     """Return the process's JVM, starting it on first use with the jar that LINE_JLINE_JAR names."""
+    require_own_jvm()
     with _starting:
         return _start_once()
