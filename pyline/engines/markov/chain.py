@@ -49,7 +49,7 @@ class _Explorer:
 
     def __init__(self, lowered: Lowered, truncation: Truncation, most_states: int) -> None:
         self.lowered, self.truncation, self.most_states = lowered, truncation, most_states
-        system, memory, self.columns = in_one_block(lowered.system.copy())
+        system, memory, self.columns = in_one_block(lowered.system)
         self.system, pairs, room = system, len(system.pairs), _FIRST_STATES
         self.states = StateSet(
             np.zeros(1, FILL),
@@ -169,13 +169,12 @@ class _Explorer:
         truncation, rates, pairs = self.truncation, self.system.reactions["rate"], self.system.pairs
         self.truncation = truncation._replace(price=np.zeros(len(truncation.price)))
         rates[:], distribution = 0, np.ones(1)  # time stands still meanwhile
-        is_plain = self.system.counters is None
         for row, count in self.lowered.initial_steps:
             is_certain = row < len(pairs) and pairs["last_entry"][row] - pairs["first_entry"][row] == 1
             for repeats in [count] if is_certain else [1] * count:
                 flow = self.pushed(distribution, row, repeats)
                 states = np.arange(len(flow))
-                if not is_plain:
+                if self.system.counters is not None:
                     *_, vanishing = self.explore_from(0)
                     flow, states = vanishing.settled(_padded(flow, len(self))), vanishing.tangible
                 self.keep(states[flow > 0])

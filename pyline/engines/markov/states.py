@@ -44,12 +44,10 @@ def _state_fields(dtype: np.dtype) -> dict[str, int]:
 
 
 def in_one_block(system: System) -> tuple[System, Memory, dict[tuple[str, str], range]]:
-    """Copy the tables with state into a Memory. Also return the words of a state that hold each field."""
-    tables = {
-        name: table
-        for name, table in system._asdict().items()
-        if table is not None and name not in BUFFERS and _state_fields(table.dtype)
-    }
+    """Copy a system, with its state in a Memory. Also return the words of a state that hold each field."""
+    arrays = {name: array for name, array in system._asdict().items() if array is not None}
+    buffers = {name: arrays.pop(name).copy() for name in BUFFERS if name in arrays}
+    tables = {name: table for name, table in arrays.items() if _state_fields(table.dtype)}
     block = np.frombuffer(bytearray().join(tables.values()), np.int64)
     start, columns = 0, {}
     positions: list[int] = []
@@ -60,7 +58,7 @@ def in_one_block(system: System) -> tuple[System, Memory, dict[tuple[str, str], 
             columns[name, field] = range(len(positions), len(positions) + len(table))
             positions += range(start + offset, end, table.itemsize // 8)
         start = end
-    return system._replace(**tables), Memory(block, np.array(positions, np.uint64)), columns
+    return system._replace(**tables, **buffers), Memory(block, np.array(positions, np.uint64)), columns
 
 
 @hot
