@@ -105,6 +105,13 @@ def test_a_network_that_no_simulation_settles_is_approximated_and_says_so():
     assert result.method == "qna" and "error is unknown" in result.note
 
 
+@pytest.mark.parametrize(("discipline", "shares"), [("LCFS", [0.5, 0.5]), ("LCFSPR", [0, 1])])
+def test_jobs_that_come_straight_back_to_a_stack_bury_the_others(discipline, shares):
+    model = cycle([2, 3], [[1, 1]], discipline)
+    assert MVA(model).avg_tput() == pytest.approx(CTMC(model).avg_tput())
+    assert sorted(MVA(model).avg_tput()[0]) == pytest.approx(shares)
+
+
 def test_a_few_samples_do_not_spoil_the_default():
     model = tandem(0.8, [Det(1), H2])
     assert MVA(model, samples=1000).result.details["precision"] <= 0.02

@@ -114,6 +114,8 @@ def station_objection(sn: NetworkStruct, station: int) -> str | None:
         return None if all(map(is_exponential, laws)) else "arrivals that are not Poisson"
     if any(map(is_correlated, laws)):
         return "correlated service times"
+    if buries_jobs(sn, station):
+        return f"closed jobs that come straight back, ahead of all others, under {name}"
     if (discipline.sharing is Sharing.EQUAL and not discipline.priorities) or is_symmetric(sn, station):
         return None
     if not any(law.mean for law in laws):
@@ -127,6 +129,15 @@ def station_objection(sn: NetworkStruct, station: int) -> str | None:
     if not all(math.isclose(law.mean, laws[0].mean, rel_tol=1e-12) for law in laws):
         return f"service rates that differ by class under {name}"
     return None
+
+
+def buries_jobs(sn: NetworkStruct, station: int) -> bool:
+    """Whether a closed chain that spends no time elsewhere keeps other classes at the bottom of a stack."""
+    if DISCIPLINES[sn.sched[station]].order is not Order.NEWEST or len(sn.classes_at[station]) < 2:
+        return False
+    elsewhere = np.delete(sn.visits * (sn.means > 0), station, axis=0).sum(axis=0)
+    stays = (np.bincount(sn.chain_of, elsewhere) == 0) & (sn.chain_jobs > 0) & (sn.chain_jobs < inf)
+    return most_jobs(sn, station) > sn.nservers[station] and stays[sn.chain_of[sn.classes_at[station]]].any()
 
 
 def product_form_objection(sn: NetworkStruct) -> str | None:

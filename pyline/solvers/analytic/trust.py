@@ -10,7 +10,7 @@ from pyline.model import NetworkStruct
 from pyline.model.disciplines import DISCIPLINES, Sharing
 from pyline.model.stability import thrashing_stations
 from pyline.model.struct import Feature
-from pyline.solvers.analytic.product_form import is_correlated, queue_stations, station_objection
+from pyline.solvers.analytic.product_form import buries_jobs, is_correlated, queue_stations, station_objection
 from pyline.solvers.results import Averages
 
 STATED_ERROR = 0.1  # of a trusted estimate; benchmarks/accuracy.py checks it
@@ -29,6 +29,8 @@ def is_trusted(sn: NetworkStruct, estimate: Averages) -> bool:
     queues = queue_stations(sn)
     straying = np.array([_straying(sn, estimate, station) for station in range(sn.nstations)])
     influence = np.where(sn.is_source, 1.0, estimate.util.sum(axis=1) ** 2)
+    if inf in straying:
+        return False
     in_streams = (straying * influence).max()
     waiting = 1 - np.divide(sn.means, estimate.respt, out=np.ones(sn.means.shape), where=estimate.respt > 0)
     shares = np.maximum(np.abs(waiting).max(axis=1), influence)
@@ -44,7 +46,7 @@ def _straying(sn: NetworkStruct, estimate: Averages, station: int) -> float:
     uneven = np.abs(sn.scv[station, classes] - 1).max() / 2
     if sn.is_source[station]:
         return uneven
-    if not tput @ means:
+    if not tput @ means or buries_jobs(sn, station):
         return inf
     unlike = sqrt(max(tput @ means**2 * tput.sum() / (tput @ means) ** 2 - 1, 0))
     is_weighted = DISCIPLINES[sn.sched[station]].sharing is not Sharing.NONE
