@@ -131,12 +131,12 @@ def finite_network(plan):
 
 def open_product_form(plan):
     """By the BCMP theorem: the traffic equations, and then a birth-death sum for each station."""
-    flow = {place: sympy.Symbol(f"flow{place}") for place in plan.routing}
-    inflow = {place: 0 if place[0] else plan.arrival_rates[place[1]] for place in flow}
-    for place, row in plan.routing.items():
+    flow = {pair: sympy.Symbol(f"flow{pair}") for pair in plan.routing}
+    inflow = {pair: 0 if pair[0] else plan.arrival_rates[pair[1]] for pair in flow}
+    for pair, row in plan.routing.items():
         for target, share in row.items():
-            inflow[target] += share * flow[place]
-    solution = sympy.solve([flow[place] - inflow[place] for place in flow], list(flow.values()))
+            inflow[target] += share * flow[pair]
+    solution = sympy.solve([flow[pair] - inflow[pair] for pair in flow], list(flow.values()))
     means = []
     for index, station in enumerate(plan.stations):
         tput = np.array([solution[flow[index, jobclass]] for jobclass in plan.classes])

@@ -87,10 +87,10 @@ def _default_solver(model: Network, options: stubs.Options) -> str:
 
 
 def _side_by_side(solver: Solver, ours: Floats, theirs: Floats, allowed: Floats) -> dict[str, Any]:
-    cells = np.nonzero((ours != 0) | (theirs != 0))
-    ours, theirs, allowed = ours[cells], theirs[cells], allowed[cells]
+    compared = np.nonzero((ours != 0) | (theirs != 0))
+    ours, theirs, allowed = ours[compared], theirs[compared], allowed[compared]
     gaps = np.abs(np.subtract(ours, theirs, out=np.zeros(len(ours)), where=ours != theirs))
-    stations, classes, measures = (indices.tolist() for indices in cells)
+    stations, classes, measures = (indices.tolist() for indices in compared)
     return {
         "Station": [solver.sn.stationnames[station] for station in stations],
         "JobClass": [solver.sn.classnames[jobclass] for jobclass in classes],

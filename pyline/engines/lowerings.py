@@ -1,15 +1,24 @@
 """An engine's table of the specs that it handles. A spec with no entry is refused by name."""
 
 from collections.abc import Callable, Collection
+from math import inf
 from typing import Any, TypeVar
 
+from pyline.errors import UnsupportedError
 from pyline.model import NetworkStruct, SchedStrategy
+from pyline.model.flows import Pair
 from pyline.model.specs import Spec
 from pyline.model.struct import Feature
 
 # Both functions take the key of a spec in the struct, and then the spec.
 Lower = TypeVar("Lower", bound=Callable[[Any, Any, Any], None])  # first the engine's builder
 Objection = Callable[[NetworkStruct, Any, Any], str | None]
+
+
+def check_open(sn: NetworkStruct, pair: Pair) -> None:
+    """Only open jobs may leave the network unserved."""
+    if sn.njobs[pair[1]] < inf:
+        raise UnsupportedError(f"a feature would lose closed jobs {sn.where(*pair)}")
 
 
 class Lowerings:

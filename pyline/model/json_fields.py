@@ -62,6 +62,11 @@ class Fields:
         items = enumerate(self.take(key, list), 1)
         return [self._adopt(item, f"item {position} in {key!r} of {self.where}") for position, item in items]
 
+    def listed(self, key: str) -> Fields:
+        """Return the list under `key` as an object, whose keys are the positions."""
+        items = enumerate(self.take(key, list), 1)
+        return self._adopt({str(position): item for position, item in items}, f"{key!r} of {self.where}")
+
     def _adopt(self, content: Any, where: str) -> Fields:
         self._parts.append(Fields(content, where, self.folder))
         return self._parts[-1]

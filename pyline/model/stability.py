@@ -11,6 +11,7 @@ from pyline.distributions.markovian import is_exponential
 from pyline.model.constants import RoutingStrategy
 from pyline.model.disciplines import BLIND_TO_SIZE, DISCIPLINES, Discipline, Order, Preemption, Sharing
 from pyline.model.flows import Pair
+from pyline.model.specs import ClassFeature, QueueSpec
 from pyline.model.struct import Feature, NetworkStruct
 from pyline.model.traffic import offered_flows, open_flows
 
@@ -23,7 +24,7 @@ _BALANCING = (Feature.FINITE_CAPACITY, Feature.JSQ, Feature.ROUND_ROBIN, Feature
 def unstable_queues(sn: NetworkStruct) -> np.ndarray:
     """Return [M, K], true where the mean number of jobs is certainly infinite."""
     unstable = np.zeros((sn.nstations, sn.nclasses), bool)
-    if not sn.arrival_rates.any():
+    if not (sn.arrival_rates.any() and sn.follows_routes):
         return unstable
     speeds = _long_run_speeds(sn)
     if (open_loads(sn) < speeds * (1 - _ROUNDING)).all():
@@ -166,13 +167,21 @@ def _long_run_speed(sn: NetworkStruct, station: int) -> float:
     ):
         return inf
     speed = servers * sn.load_dependence.get(station, [1.0])[-1]
-    for spec in sn.specs_at(station):
-        speed = spec.long_run_speed(speed)
+    for spec in _specs(sn, station):
+        speed = spec.long_run_speed(speed) if speed < inf else inf
     return speed
+
+
+def _specs(sn: NetworkStruct, station: int) -> list[QueueSpec]:
+    by_class = (spec for jobclass in sn.classes_at[station] for spec in sn.specs_at(station, jobclass))
+    return [*sn.specs_at(station), *(spec for spec in by_class if isinstance(spec, ClassFeature))]
 
 
 def _certain_flows(sn: NetworkStruct, speeds: Floats) -> Floats:
     """Return [2, M, K] least rates at which open jobs come and go; flows that may be lost count as 0."""
+    if not sn.follows_routes:
+        return np.zeros((2, sn.nstations, sn.nclasses))
+    is_unknown = (speeds == inf) & (sn.nservers < inf) & ~sn.is_source
     speeds = np.where((open_loads(sn) == inf) & (speeds < inf), 0, speeds)  # stalled by an infinite mean
 
     def passing(offered: Floats) -> Floats:
@@ -182,7 +191,8 @@ def _certain_flows(sn: NetworkStruct, speeds: Floats) -> Floats:
     shares = passing(offered_flows(sn, lambda offered: offered * passing(offered)))
     for station, classes in enumerate(sn.classes_at):
         # Only first come, first served is known to throttle all classes alike.
-        if shares[station] < 1 and len(classes) > 1 and DISCIPLINES[sn.sched[station]] != Discipline():
+        is_uneven = len(classes) > 1 and DISCIPLINES[sn.sched[station]] != Discipline()
+        if is_unknown[station] or (shares[station] < 1 and is_uneven):
             shares[station] = 0
     uncertain = {pair for pairs in _jsq_choices(sn).values() for pair in pairs}
     kept = np.zeros((sn.nstations, sn.nclasses))

@@ -101,6 +101,11 @@ class NetworkStruct:
             if issubclass(kind, (ClassFeature, StationFeature)) and key in specs:
                 yield specs[key]
 
+    @property
+    def follows_routes(self) -> bool:
+        """Whether the traffic equations hold, as they do without joins, regions and their like."""
+        return all(kind.follows_routes for kind in self.specs_by_kind)
+
     def unmet(self, features: Collection[Need], disciplines: Collection[SchedStrategy]) -> str | None:
         """Name the first thing in the model that is not among these features and disciplines."""
         for station, strategy in enumerate(self.sched):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyline.checks import Floats
+from pyline.errors import UnsupportedError
 from pyline.lazy import pd
 from pyline.model import NetworkStruct, NodeType
 from pyline.model.struct import Feature
@@ -134,7 +135,8 @@ class MeanGetters(Spelled):
     def _per_cycle(self, per_visit: Floats) -> Floats:
         sn, result = self.sn, self.result
         visits = sn.visits
-        if Feature.JSQ in sn.features or Feature.REDUCIBLE_ROUTING in sn.features:  # only the solution knows
+        depends_on_state = Feature.JSQ in sn.features or Feature.REDUCIBLE_ROUTING in sn.features
+        if depends_on_state or not sn.follows_routes:  # only the solution knows
             cycles = np.bincount(sn.chain_of, result.tput[sn.refstat, range(sn.nclasses)])[sn.chain_of]
             visits = np.divide(result.arvr, cycles, out=visits.copy(), where=cycles > 0)
         return np.multiply(per_visit, visits, out=np.zeros(visits.shape), where=visits > 0)
@@ -151,6 +153,11 @@ class MeanGetters(Spelled):
 
     def _node_arrivals(self) -> Floats:
         tput, sn = self.result.tput, self.sn
+        for kind in sn.specs_by_kind:
+            if not kind.follows_routes:
+                raise UnsupportedError(
+                    f"the flows between stations are unknown with {sn.features[kind]}; use avg_table"
+                )
         arrivals = np.zeros((sn.nnodes, sn.nclasses))
         for pair, rate in sn.inflows({pair: tput[pair] for pair in sn.laws}).items():
             arrivals[pair] = rate

@@ -3,7 +3,9 @@
 import dataclasses
 import pickle
 from dataclasses import dataclass
+from math import inf
 
+import numpy as np
 import pytest
 
 import pyline
@@ -161,3 +163,47 @@ def test_an_edit_to_the_specs_is_noticed():
 def test_a_misplaced_spec_is_refused(change, message):
     with pytest.raises(InputError, match=message):
         changed(change)
+
+
+def test_a_known_node_that_sends_to_all_is_no_longer_known():
+    model = line(type("Gate", (pyline.Router,), {"route": Copier.route}))
+    assert not any(getattr(pyline, name).supports(model) for name in SOLVERS)
+
+
+@dataclass(frozen=True)
+class Rota(StationFeature):
+    turns: tuple
+    rest: Distribution | None = None
+    limit: float | None = 3
+    name = json_key = "rota"
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        Rota([Exp(1), [Exp(2), "late"]], Exp(3), inf),
+        Rota(np.eye(2), None, None),
+        Rota((), limit=np.int64(4)),
+    ],
+)
+def test_the_usual_fields_are_frozen_and_saved(spec, tmp_path):
+    pyline.save_model(changed(lambda model, gate, desk, jobs: desk.set_spec(spec)), tmp_path / "model.json")
+    assert type(spec.turns) is tuple
+    assert repr(pyline.load_model(tmp_path / "model.json").struct().specs(Rota)[1]) == repr(spec)
+
+
+def test_a_field_with_a_default_may_be_left_out_of_a_file():
+    document = model_to_dict(line())
+    document["model"]["nodes"][2]["rota"] = {"turns": [1]}
+    assert model_from_dict(document).struct().specs(Rota)[1] == Rota((1,))
+    document["model"]["nodes"][2]["rota"] = {"limit": 1}
+    with pytest.raises(InputError, match="lacks the field 'turns'"):
+        model_from_dict(document)
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"), [(type("Nap", (Siesta,), {})(Exp(1)), "no json_key"), (Rota({1: 2}), "own to_json")]
+)
+def test_a_spec_that_would_come_back_as_another_is_not_saved(spec, message):
+    with pytest.raises(UnsupportedError, match=message):
+        model_to_dict(changed(lambda model, gate, desk, jobs: desk.set_spec(spec)))

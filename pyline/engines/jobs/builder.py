@@ -10,11 +10,12 @@ from math import inf
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pyline import checks
 from pyline.distributions import NHPP, Distribution
 from pyline.engines.jobs import records
 from pyline.engines.jobs.layout import STRATEGIES, Layout, joined, set_servers, whole
 from pyline.engines.jobs.records import GROUPED, HOLD, NIL, ORDERED, UNLIMITED
-from pyline.engines.lowerings import Lowerings
+from pyline.engines.lowerings import Lowerings, check_open
 from pyline.errors import InputError, UnsupportedError
 from pyline.model import NetworkStruct
 from pyline.model.constants import RoutingStrategy
@@ -69,6 +70,8 @@ class Builder(Layout):
 
     def set_pair(self, pair: Pair, **fields: float) -> None:
         """Set fields of `records.PAIR` that the kernel code of a feature reads."""
+        if fields.keys() & {"balking", "patience_law"}:
+            check_open(self.sn, pair)
         self.has_features = True
         for field, value in fields.items():
             self.pairs[field][self.row(pair)] = value
@@ -88,7 +91,9 @@ class Builder(Layout):
         """
         if all(law.mean == 0 for law in durations):
             raise InputError(f"the modes {self.sn.where(station)} have no length, so no time would pass")
-        modes = self._new_modes(len(durations), servers, speeds)
+        most = (self.stations[station] if group == NIL else self.groups[group])["most_servers"]
+        speeds = checks.array("speeds", speeds, minimum=0)
+        modes = self._new_modes(len(durations), np.minimum(servers, most), speeds)
         modes["duration"] = [self.law(law, "the length of a mode", station) for law in durations]
         self._add_cycle(station, group, modes, inf, False)
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
-from pyline.engines.lowerings import Lowerings
+from pyline import checks
+from pyline.engines.lowerings import Lowerings, check_open
 from pyline.engines.markov.tables import ABANDON, RETRY, RUNNING
-from pyline.errors import InputError
-from pyline.model import NetworkStruct
+from pyline.errors import InputError, UnsupportedError
+from pyline.model import NetworkStruct, SchedStrategy
 from pyline.model.disciplines import DISCIPLINES, Order, Preemption, Sharing
 from pyline.model.flows import Pair
 from pyline.model.struct import Feature
@@ -34,6 +35,16 @@ LOWERINGS = Lowerings(
         if order in _ORDERS.get(preemption, ()) and sharing in _SHARING
     },
 )
+
+
+def can_abandon(strategy: SchedStrategy) -> bool:
+    """Whether the jobs without service are those that have yet to start it."""
+    _, preemption, sharing, priorities = DISCIPLINES[strategy]
+    return preemption is Preemption.NEVER and (sharing is Sharing.NONE or not priorities)
+
+
+def can_orbit(strategy: SchedStrategy) -> bool:
+    return can_abandon(strategy) and DISCIPLINES[strategy].sharing is Sharing.NONE
 
 
 @dataclass(frozen=True)
@@ -83,7 +94,7 @@ class Builder:
 
     def reaction(self, rate: float, **guards_and_effects: Any) -> None:
         """Add a reaction that fires after an exponential time."""
-        self.timed.append(FreeReaction(rate=rate, **guards_and_effects))
+        self.timed.append(FreeReaction(rate=checks.nonnegative("rate", rate), **guards_and_effects))
 
     def immediate(self, priority: float = 1, weight: float = 1, **guards_and_effects: Any) -> None:
         """Add a reaction that fires as soon as it is enabled and no job is on its way."""
@@ -95,20 +106,29 @@ class Builder:
         self.arrivals[node_pair] = FreeReaction(gives=gives, sends=sends)
 
     def scale_speed(self, station: int, counter: int, factors: Sequence[float] = (0, 1)) -> None:
-        """Multiply the speed of all service at a station by `factors[counter]`. The last holds beyond.
-
-        Immediate service takes no time even at speed 0.
-        """
-        self.scales[station].append((counter, factors))
+        """Multiply the speed of all service at a station by `factors[counter]`. The last holds beyond."""
+        speeds, sn = checks.array("factors", factors, ndim=1, minimum=0).tolist(), self.sn
+        if 0 in speeds and not sn.means[station, sn.classes_at[station]].all():
+            raise UnsupportedError(f"reactions cannot hold up Immediate service {sn.where(station)}")
+        self.scales[station].append((counter, speeds))
 
     def lose_arrivals(self, pair: Pair, low: int, high: float, probability: float) -> None:
         """Lose some of those that find `low` to `high` jobs at the station. The first such range applies."""
+        check_open(self.sn, pair)
         self.balks[pair].append((low, high, probability))
 
     def abandon(self, pair: Pair, rate: float) -> None:
         """Let each job that waits for its first service leave the network at this rate."""
-        self.waits[pair] = ABANDON, rate
+        check_open(self.sn, pair)
+        self._end_waits(pair, ABANDON, rate)
 
     def orbit(self, pair: Pair, rate: float) -> None:
         """Keep the jobs that find no free server out of the line, and let each try again at this rate."""
-        self.waits[pair] = RETRY, rate
+        self._end_waits(pair, RETRY, rate)
+
+    def _end_waits(self, pair: Pair, kind: int, rate: float) -> None:
+        strategy = self.sn.sched[pair[0]]
+        if pair in self.waits or not (can_orbit if kind == RETRY else can_abandon)(strategy):
+            beside = "twice" if pair in self.waits else f"under {strategy.name}"
+            raise UnsupportedError(f"reactions cannot time the waits {beside} {self.sn.where(*pair)}")
+        self.waits[pair] = kind, rate

@@ -136,7 +136,7 @@ def adaptively(
 
 def fewest_states(sn: NetworkStruct) -> float:
     """The ways to spread the closed jobs over the stations that they visit, where all are possible."""
-    if _RESTRICTIONS & sn.features.keys():
+    if _RESTRICTIONS & sn.features.keys() or not sn.follows_routes:
         return 1
     log_ways = 0.0
     for classes, jobs in zip(sn.inchain, sn.chain_jobs, strict=True):

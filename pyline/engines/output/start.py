@@ -42,6 +42,8 @@ def near_steady_state(sn: NetworkStruct) -> NetworkStruct:
 
 def extreme_starts(sn: NetworkStruct, station: int) -> Iterator[NetworkStruct]:
     """The model with as many jobs at this station as it can hold, and with as few."""
+    if not sn.follows_routes:  # not every state is then possible
+        return
     work = np.multiply(sn.visits, sn.means, out=np.zeros(sn.means.shape), where=sn.visits > 0)
     is_here = (np.arange(sn.nstations) == station)[:, None]
     for is_full in True, False:
@@ -66,7 +68,8 @@ def _started(sn: NetworkStruct, state: Ints) -> NetworkStruct:
 
 def _remembers_its_start(sn: NetworkStruct) -> bool:
     is_deterministic = all(law.var == 0 for law in sn.laws.values())
-    return is_deterministic or Feature.REDUCIBLE_ROUTING in sn.features or keeps_order(sn)
+    may_split = Feature.REDUCIBLE_ROUTING in sn.features
+    return is_deterministic or may_split or not sn.follows_routes or keeps_order(sn)
 
 
 def _mean_jobs(sn: NetworkStruct, demands: Floats, populations: Floats) -> Floats:

@@ -13,7 +13,7 @@ from pyline.errors import InputError, LimitError, UnsupportedError
 from pyline.model import flows
 from pyline.model.compile.needs import needs
 from pyline.model.compile.paths import trace_routes
-from pyline.model.constants import SchedStrategy
+from pyline.model.constants import NodeType, SchedStrategy
 from pyline.model.element import Parts
 from pyline.model.features import ServerSchedule
 from pyline.model.flows import Pair, Route
@@ -22,6 +22,9 @@ from pyline.model.specs import ClassFeature, NodeSpec, Spec, StationFeature, Unk
 from pyline.model.struct import NetworkStruct, read_only
 
 MAX_NODES_TIMES_CLASSES = 10_000_000
+_PLAIN_NODES = (
+    NodeType.SOURCE, NodeType.SINK, NodeType.QUEUE, NodeType.DELAY, NodeType.ROUTER, NodeType.CLASSSWITCH
+)  # fmt: skip
 
 
 def compile_network(model: Parts) -> NetworkStruct:
@@ -157,8 +160,10 @@ def _binding_capacities(
 def _specs(model: Parts, routes: dict[Pair, Route]) -> dict[type[Spec], dict[Any, Any]]:
     """Key the specs as their kinds say, and leave out those of classes that never come."""
     specs: dict[type[Spec], dict[Any, Any]] = defaultdict(dict)
+    forks = {node for (node, _), route in routes.items() if route.to_all}
     for node in model.nodes:
-        if not node.is_plain and not any(isinstance(spec, NodeSpec) for spec in node.specs.values()):
+        is_plain = node.node_type in _PLAIN_NODES and node.index0 not in forks
+        if not is_plain and not any(isinstance(spec, NodeSpec) for spec in node.specs.values()):
             specs[UnknownNode][node.index0] = UnknownNode()
         for (kind, jobclass), spec in sorted(node.specs.items(), key=lambda item: item[0][1] or 0):
             if not isinstance(spec, ClassFeature):

@@ -21,7 +21,7 @@ class Balking(ClassFeature):
     strategy: BalkingStrategy = BalkingStrategy.QUEUE_LENGTH
 
     name = json_key = "balking"
-    loses_jobs = True
+    loses_jobs = keeps_speed = True
 
     def __post_init__(self) -> None:
         strategy = member("strategy", self.strategy, BalkingStrategy)

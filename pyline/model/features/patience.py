@@ -18,7 +18,7 @@ class Patience(ClassFeature):
     law: Distribution
 
     name = json_key = "patience"
-    loses_jobs = True
+    loses_jobs = keeps_speed = True
 
     def threshold(self, may_wait: bool) -> float:
         return inf if may_wait else 0

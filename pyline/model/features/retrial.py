@@ -20,6 +20,7 @@ class Retrial(ClassFeature):
 
     name = "retrials"
     json_key = "retrial"
+    keeps_speed = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -20,6 +20,7 @@ from pyline.model.io.switches import SWITCHES_AGAIN
 from pyline.model.json_laws import law_to_json
 from pyline.model.network import Network
 from pyline.model.nodes import ClassSwitch, Delay, Node, Queue, Station
+from pyline.model.specs import Spec
 
 Json = dict[str, Any]
 
@@ -55,7 +56,7 @@ def model_to_dict(model: Network) -> Json:
         "routing": {"type": "matrix", "matrix": _routing_matrix(model, nodes, on_links)},
     }
     for region in model.regions:
-        content.setdefault(region.json_key, []).append(region.to_json())
+        content.setdefault(_key(type(region)), []).append(region.to_json())
     rules = {
         "routingStrategies": _filled({node.name: _strategies(node) for node in nodes}),
         "routingWeights": _filled({node.name: _routing_weights(node) for node in nodes}),
@@ -108,10 +109,16 @@ def _node(model: Network, node: Node) -> Json:
     specs: Json = {}
     for (kind, jobclass), spec in sorted(node.specs.items(), key=lambda item: item[0][1] or 0):
         if jobclass is None:
-            specs[kind.json_key] = spec.to_json()
+            specs[_key(kind)] = spec.to_json()
         else:
-            specs.setdefault(kind.json_key, {})[node.model.classes[jobclass].name] = spec.to_json()
+            specs.setdefault(_key(kind), {})[node.model.classes[jobclass].name] = spec.to_json()
     return _filled(fields) | specs
+
+
+def _key(kind: type[Spec]) -> str:
+    if "json_key" not in vars(kind):  # under an inherited key it would be read back as its base
+        raise UnsupportedError(f"{kind.__name__} has no json_key of its own, so it cannot be saved")
+    return kind.json_key
 
 
 def _kind(node: Node) -> str:

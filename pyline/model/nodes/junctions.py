@@ -22,13 +22,13 @@ from pyline.model.nodes.node import Node
 class Router(Node):
     """Sends jobs on at once."""
 
-    node_type, is_plain = NodeType.ROUTER, True
+    node_type = NodeType.ROUTER
 
 
 class Sink(Node):
     """Where open jobs leave."""
 
-    node_type, is_plain = NodeType.SINK, True
+    node_type = NodeType.SINK
 
     def admits(self, jobclass: int) -> bool:
         return self.model.classes[jobclass].population == inf
@@ -41,7 +41,7 @@ class Sink(Node):
 class ClassSwitch(stubs.ClassSwitch, Node):
     """Turns a job of class r into class s with probability `cs_matrix[r][s]`, and sends it on at once."""
 
-    node_type, is_plain = NodeType.CLASSSWITCH, True
+    node_type = NodeType.CLASSSWITCH
     switches: dict[int, dict[int, float]]  # a class with no entry keeps its class
 
     def __init__(self, model: Parts, name: str, cs_matrix: Any = None) -> None:

@@ -24,7 +24,6 @@ class Node(stubs.Node, Element):
     """A point that jobs pass, and its rule for sending them on. A new kind of node sets a `NodeSpec`."""
 
     node_type: ClassVar[NodeType | None] = None
-    is_plain: ClassVar[bool] = False  # whether every solver knows this kind
     takes: ClassVar[tuple[type[Spec], ...]] = (NodeSpec,)
     specs: dict[tuple[type[Spec], int | None], Any]  # by kind and class
     links: set[int]  # nodes that every class may go to

@@ -97,7 +97,7 @@ class Station(stubs.Station, Node):
 class Source(stubs.Source, Station):
     """Where open jobs come from."""
 
-    node_type, is_plain = NodeType.SOURCE, True
+    node_type = NodeType.SOURCE
     sched_strategy = SchedStrategy.EXT
     number_of_servers = 1
 
@@ -119,7 +119,7 @@ class Source(stubs.Source, Station):
 class Queue(stubs.Queue, Station):
     """Servers and a waiting room. Capacities and queue lengths count the jobs in service too."""
 
-    node_type, is_plain = NodeType.QUEUE, True
+    node_type = NodeType.QUEUE
     takes = (NodeSpec, QueueSpec)
 
     _servers: float

@@ -7,6 +7,7 @@ from math import inf
 import numpy as np
 
 from pyline.distributions import Markovian
+from pyline.engines.markov.tables import ABANDON
 from pyline.engines.markov.truncation import Solved
 from pyline.engines.runs import COMPLETIONS
 from pyline.errors import UnsupportedError
@@ -40,7 +41,9 @@ def tagged_curve(sn: NetworkStruct, pair: tuple[int, int], solved: Solved, most_
         return np.zeros(1), np.ones(1)
     inflow, rates, leaving, rewards = chain.following_one_job(index, solved.weights, _is_isolated(sn, pair))
     done = rewards[:, [COMPLETIONS * chain.pairs + chain.lowered.twins[index]]].toarray().ravel()
-    abandons = np.maximum(leaving - done, 0) * (pair in sn.specs(Patience))
+    reactions = chain.lowered.system.reactions
+    may_abandon = ABANDON in reactions["kind"][reactions["pair"] == chain.lowered.twins[index]]
+    abandons = np.maximum(leaving - done, 0) * may_abandon
     return absorption_table(rates, inflow / inflow.sum(), done, abandons, most_work)
 
 
