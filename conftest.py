@@ -19,8 +19,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def _verbosity_is_restored(monkeypatch):
+def _usual_verbosity(monkeypatch):
     """Examples may call GlobalConstants.set_verbose, which holds for the whole process."""
-    from pyline import GlobalConstants
+    from pyline import GlobalConstants, VerboseLevel
 
-    monkeypatch.setattr(GlobalConstants, "verbose", GlobalConstants.verbose)
+    monkeypatch.setattr(GlobalConstants, "verbose", VerboseLevel.STD)

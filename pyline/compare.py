@@ -80,7 +80,7 @@ def compare(
 
 
 def _default_solver(model: Network, options: stubs.Options) -> str:
-    if solvers.MVA.supports(model) and solvers.MVA(model, verbose=False).result.exact:
+    if solvers.MVA.supports(model) and solvers.MVA(model).has_exact_formula():
         return "MVA"
     is_finite = options.get("cutoff") is not None or most_open_jobs(model.struct()) < inf
     return "CTMC" if is_finite and solvers.CTMC.supports(model) else "SSA"

@@ -11,6 +11,6 @@ class NoBase:
 
 
 def __getattr__(name: str) -> NoBase:
-    if name.startswith("_"):
+    if not name[:1].isupper():
         raise AttributeError(name)
     return NoBase()

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from pyline import checks
 from pyline.distributions import MAP, Coxian, Disabled, Distribution, Erlang, Exp, HyperExp
-from pyline.gallery.shapes import cycle, open_line, plainly_named, with_return
+from pyline.gallery.shapes import Service, cycle, open_line, plainly_named, with_return
 from pyline.model import Delay, Network, OpenClass, Queue, SchedStrategy, Sink, Source
 
 PS = SchedStrategy.PS
@@ -64,7 +64,7 @@ def _reentrant(
     service: Distribution,
     rate: float = 3,
     share: float = 1,
-    **settings: Any,
+    **settings: Unpack[Service],
 ) -> Network:
     """A `share` of the jobs comes back as a second class, for an exponential service of this rate."""
     return with_return(plainly_named(name, (arrival, service), (Disabled(), Exp(rate)), **settings), share)

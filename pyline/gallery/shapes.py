@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict, Unpack
 
 from pyline.distributions import Distribution
 from pyline.model import ClosedClass, Network, OpenClass, Queue, SchedStrategy, Sink, Source
 
 FCFS = SchedStrategy.FCFS
+
+
+class Service(TypedDict, total=False):
+    strategy: SchedStrategy
+    servers: int
 
 
 def open_line(
@@ -34,11 +39,11 @@ def open_line(
     return model
 
 
-def single(name: str, arrival: Distribution, service: Distribution, **settings: Any) -> Network:
+def single(name: str, arrival: Distribution, service: Distribution, **settings: Unpack[Service]) -> Network:
     return open_line(name, {"myClass": (arrival, service)}, **settings)
 
 
-def plainly_named(name: str, *laws: Sequence[Distribution], **settings: Any) -> Network:
+def plainly_named(name: str, *laws: Sequence[Distribution], **settings: Unpack[Service]) -> Network:
     """One queue, under the gallery's other set of names: Source, Queue, Sink, Class1, Class2."""
     classes = {f"Class{number}": pair for number, pair in enumerate(laws, 1)}
     return open_line(name, classes, ["Queue"], ends=("Source", "Sink"), **settings)

@@ -98,7 +98,11 @@ class MVA(stubs.MVA, Solver):
         sn, problem = self.sn, product_form_objection(self.sn)
         if problem is None and (form := ProductForm(sn)).is_stable():
             return self._is_solved_exactly(form.fold().network, self._family())
-        return (is_open(sn) or Feature.REDUCIBLE_ROUTING in sn.features) and self._estimate().averages.exact
+        with contextlib.suppress(*GIVING_UP):
+            return (
+                is_open(sn) or Feature.REDUCIBLE_ROUTING in sn.features
+            ) and self._estimate().averages.exact
+        return False
 
     def _solve(self) -> Averages:
         sn, asked, method = self.sn, self._method().removeprefix("amva."), self._family()
@@ -174,9 +178,8 @@ class MVA(stubs.MVA, Solver):
         return self._cache.setdefault("estimate", _Estimate(result, exact))
 
     def _solve_exactly(self, problem: str) -> Averages:
-        with contextlib.suppress(UnsupportedError):
-            if self.has_exact_formula():
-                return self._estimate().averages
+        if self.has_exact_formula():
+            return self._estimate().averages
         if not CTMC.supports(self.sn):
             raise UnsupportedError(f"no exact method handles {problem}; the default method does, inexactly")
         return _renamed(self._delegate(CTMC).result, "ctmc", problem)

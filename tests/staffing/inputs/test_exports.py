@@ -178,7 +178,7 @@ def test_a_service_round_the_clock_does_not_close_for_one_evening():
     rows = hourly(21, lambda times: (times.day == 16) & (times.hour >= 18))
     with pytest.raises(InputError, match="from 2024-04-16 18:00 to 2024-04-17 00:00 are missing"):
         staffing.read_demand(rows)
-    every_sunday = hourly(21, lambda times: (times.weekday == 6) & (times.hour >= 18))
+    every_sunday = hourly(21, lambda times: (times.day_of_week == 6) & (times.hour >= 18))
     assert staffing.read_demand(every_sunday).opens.sum() == 3
 
 

@@ -130,5 +130,6 @@ def test_a_stated_separator_is_followed(read):
 def test_a_demand_shares_no_array():
     counts = np.array([1.0, 2.0])
     demand = staffing.Demand.from_counts(counts, "1h")
-    counts[0] = demand.scaled(1).lengths[0] = demand.to_frame()["arrivals"].to_numpy()[1] = 99
+    frame = demand.to_frame()
+    counts[0] = demand.scaled(1).lengths[0] = frame.loc[1, "arrivals"] = 99
     assert demand.to_frame().to_numpy().tolist() == [["00:00", 1, 60], ["01:00", 2, 60]]
