@@ -161,11 +161,9 @@ def _solve(
 
 def _exact(study: Study, waits: bool, stretch: Stretch, agents: Ints, bar: Progress) -> Columns:
     chain = Chain(stretch, study, agents)
-    state, dropped, rows = chain.first_state(), 0.0, []
-    for interval in range(len(chain.agents)):
-        outcome = chain.solve(interval, state, waits)
-        state, dropped = outcome.state, dropped + outcome.dropped
-        overtime = chain.overtime(interval, state) / 3600
+    dropped, rows = 0.0, []
+    for interval, outcome in enumerate(chain.outcomes(waits)):
+        dropped, overtime = dropped + outcome.dropped, chain.overtime(interval, outcome.state) / 3600
         rows.append(outcome.measures | {"overtime_hours": overtime, "error": dropped})
         bar.advance()
     return _columns(rows)

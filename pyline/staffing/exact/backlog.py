@@ -3,6 +3,9 @@
 Following each interval's calls to their answers would cross the same periods again and again. But a waiting
 call moves up by a Poisson number of places, whatever arrives behind it. So calls jump in one step to just
 before their first possible answer, and there look up the rest of their wait in a table that they share.
+
+While the queue is too long to empty, no agent is ever idle, so answers do not depend on arrivals. Such a
+spell is crossed in one leap: a call that arrives in it is answered as if it had queued from its beginning.
 """
 
 import functools
@@ -10,10 +13,12 @@ import math
 
 import numpy as np
 
-from pyline.checks import Floats
+from pyline.checks import Floats, Values
 from pyline.engines.output.replications import checkpoint
-from pyline.numerics.poisson import poisson_weights
-from pyline.staffing.exact.regimes import Cohort
+from pyline.lazy import interpolate
+from pyline.numerics.gauss import WEIGHTS, panel_rule
+from pyline.numerics.poisson import poisson_pmf, poisson_weights
+from pyline.staffing.exact.regimes import Band, Cohort, significant
 from pyline.staffing.exact.timetable import Timetable
 
 _MOST_ENTRIES = 4_000_000  # in the table
@@ -24,7 +29,7 @@ class Backlog:
     """A timetable's capacity, added up over time. Some agents must be on duty in the end."""
 
     def __init__(self, timetable: Timetable) -> None:
-        self._timetable, self._most_agents = timetable, int(timetable.agents.max())
+        self._timetable, self.most_agents = timetable, int(timetable.agents.max())
         self._table: dict[int, Floats] = {}  # by period: the wait left as it begins, by rank from 0
         self._unroll(1)
 
@@ -40,31 +45,73 @@ class Backlog:
             np.append(0, np.cumsum(values))
             for values in (self._lengths, self._rates * self._lengths, self._taken_along)
         )
-        self._moves = self._answers + self._taken
+        self.moves = self._answers + self._taken
 
     def wait_of(self, period: int, cohort: Cohort) -> tuple[float, int]:
         """Return the whole wait of the calls that are waiting as a period begins, and its last period."""
         top = cohort.first + len(cohort.calls)
         last = self._drained(period, top)
-        sure_places = cohort.first - self._most_agents - _margin(cohort.first)
-        landing = int(np.searchsorted(self._moves, self._moves[period] + sure_places, "right")) - 1
+        sure_places = cohort.first - self.most_agents - margin(cohort.first)
+        landing = int(np.searchsorted(self.moves, self.moves[period] + sure_places, "right")) - 1
         landing = min(max(landing, period), last)
-        fewest, weights = _poisson_weights(
-            self._answers[landing] - self._answers[period], self._timetable.tiny
-        )
-        calls = _convolved(cohort.calls, weights[::-1])
-        top -= fewest + self._taken[landing] - self._taken[period]
+        most, weights = self._moves_between(period, landing)
+        calls = _convolved(cohort.calls, weights)
+        top = cohort.first - most + len(calls)
         if len(self._table.get(landing, ())) < top:
             self._fill_table(landing, top + top // 8)
         waits = self._table[landing][max(top - len(calls), 0) : top]
         so_far = cohort.waited.sum() + cohort.calls.sum() * (self._times[landing] - self._times[period])
         return float(so_far + calls[-len(waits) :] @ waits), last
 
+    def leap(self, first: int, stop: int, state: Band, arrivals: float) -> Band:
+        """Return the state after the periods from `first` up to `stop`, in which the queue cannot empty."""
+        fewest, joined = _poisson_weights(arrivals, self._timetable.tiny)
+        most, left = self._moves_between(first, stop)
+        values = np.convolve(np.convolve(state.values, joined), left)
+        low, high = significant(values, self._timetable.tiny)
+        return Band(int(state.first + fewest - most + low), values[low:high])
+
+    def waits_in_leap(self, first: int, state: Band, edges: Floats, calls: Floats) -> Floats:
+        """Return the mean wait in each step of a leap. `calls` are expected by `edges`; both start at 0."""
+        # The time of an answer is smooth in the root of the calls expected before, so few points give it.
+        knots = (np.arange(6 * math.sqrt(calls[-1]) + 10) / 6) ** 2
+        ranks = state.first + len(state.values) + int(knots[-1] + margin(knots[-1])) + 2
+        last = self._drained(first, ranks)
+        by_rank = self._waits_across(first, last, self._waits_before(last, np.zeros(ranks)))
+        by_arrival = _convolved(by_rank, state.values[::-1])[state.first + len(state.values) :]
+        answers = []
+        for mean in knots:
+            ahead = np.arange(max(int(mean - margin(mean)), 0), int(mean + margin(mean)))
+            answers.append(np.average(by_arrival[ahead], weights=poisson_pmf(ahead * 1.0, mean)))
+        answer_time = interpolate.make_interp_spline(knots, answers, 7)
+        panels = np.union1d(edges, np.interp(knots, calls, edges))
+        times, widths = panel_rule(panels)
+        waits = (answer_time(np.interp(times, edges, calls)) - times) * widths @ WEIGHTS
+        return np.add.reduceat(waits, np.searchsorted(panels, edges[:-1])) / np.diff(edges)
+
+    def _moves_between(self, first: int, stop: int) -> tuple[int, Floats]:
+        """Return the most places that a long queue moves up, and the chances of so many, one fewer, etc."""
+        fewest, weights = _poisson_weights(self._answers[stop] - self._answers[first], self._timetable.tiny)
+        return fewest + len(weights) - 1 + self._taken[stop] - self._taken[first], weights[::-1]
+
+    def _waits_across(self, first: int, stop: int, after: Floats) -> Floats:
+        """As `_waits_before`, over many periods. Ranks that no answer reaches cross them all at once."""
+        checkpoint()
+        if stop - first <= 16:
+            for period in range(stop - 1, first - 1, -1):
+                after = self._waits_before(period, after)
+            return after
+        most, weights = self._moves_between(first, stop)
+        near, middle = self.most_agents + most + 1, (first + stop) // 2
+        waits = self._waits_across(first, middle, self._waits_across(middle, stop, after[:near]))
+        far = _convolved(after, weights[::-1])[len(weights) + self.most_agents :][: len(after) - len(waits)]
+        return np.append(waits, far + (self._times[stop] - self._times[first]))
+
     def _drained(self, period: int, ranks: int) -> int:
         """Return a period that no call of these ranks outlasts, unless it is the last, which never ends."""
         while True:
             start = min(period, len(self._agents))
-            last = int(np.searchsorted(self._moves, self._moves[start] + ranks + _margin(ranks))) - 1
+            last = int(np.searchsorted(self.moves, self.moves[start] + ranks + margin(ranks))) - 1
             if last < len(self._agents) or not self._timetable.periodic:
                 return min(last, len(self._agents) - 1)
             self._unroll(2 * len(self._agents) // len(self._timetable.agents))
@@ -102,9 +149,9 @@ class Backlog:
         return waits
 
 
-def _margin(count: float) -> float:
+def margin(count: Values) -> Values:
     """Return how far a Poisson number near `count` strays from its mean with a chance below 1e-14."""
-    return 8 * math.sqrt(count) + 64
+    return 8 * count**0.5 + 64
 
 
 def _convolved(one: Floats, other: Floats) -> Floats:

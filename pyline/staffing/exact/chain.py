@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from pyline.checks import Floats, Ints
 from pyline.engines.output.replications import checkpoint
 from pyline.errors import LimitError, ToleranceError, UnstableError
 from pyline.staffing.exact import overtime
-from pyline.staffing.exact.backlog import Backlog
+from pyline.staffing.exact.backlog import Backlog, margin
 from pyline.staffing.exact.deadlines import gauss_rules
 from pyline.staffing.exact.periods import Model, solve_period
 from pyline.staffing.exact.regimes import (
@@ -39,6 +40,8 @@ _NO_STATE = Band(0, np.zeros(0))
 _NO_COHORT = Cohort(0, np.zeros(0), np.zeros(0))
 _NO_THRESHOLD = -1.0
 _LONG_BACKLOG = 24  # periods; a shorter one is quicker to follow than to look up
+_SHORTEST_LEAP = 48  # intervals
+_LONGEST_LEAP = 1_000_000  # calls, which bounds its memory
 
 
 class Outcome(NamedTuple):
@@ -56,6 +59,7 @@ class Chain:
         self.arrivals = stretch.integral(stretch.arrival_rates).tolist()
         self._total_arrivals = sum(self.arrivals)
         self._calls_per_agent = stretch.integral(stretch.service_rates)
+        self._most_calls_per_agent = self._calls_per_agent.max()
         self._lengths = np.diff(stretch.edges).tolist()
         self._thresholds = study.thresholds
         self._deadline_reach = math.ceil(max(self._thresholds.values(), default=0) / min(self._lengths))
@@ -141,25 +145,80 @@ class Chain:
         thresholds = list(self._thresholds.values()) or [_NO_THRESHOLD]
         end, cohort, totals = self._run(interval, state, thresholds[0], waits)
         last_period = self._follow(self._first_periods[interval + 1] - 1, cohort, totals)
-        on_time = [
-            totals[ON_TIME],
-            *(self._run(interval, state, other, False)[2][ON_TIME] for other in thresholds[1:]),
-        ]
-        sums, arrivals, length = totals.tolist(), self.arrivals[interval], self._lengths[interval]
-        abandoned = max(sums[DELAYED] - sums[ANSWERED_LATER], 0) if self.study.patience else 0.0
-        measures = {
-            name: _share(count, arrivals) for name, count in zip(self._thresholds, on_time, strict=False)
-        }
-        answered = arrivals - sums[BLOCKED] - abandoned
-        measures["mean_wait_s"] = sums[WAIT] / answered if answered > 1e-12 * arrivals else math.nan
-        measures["delay"] = _share(sums[DELAYED], arrivals)
-        measures["abandonment"] = _share(abandoned, arrivals)
-        measures["blocking"] = _share(sums[BLOCKED], arrivals)
-        measures["queue"] = sums[QUEUE_TIME] / length
-        measures["occupancy"] = _share(sums[BUSY_TIME], int(self.agents[interval]) * length)
+        others = [self._run(interval, state, other, False)[2][ON_TIME] for other in thresholds[1:]]
+        measures = self._measures(interval, totals.tolist(), [totals[ON_TIME], *others])
         cycles, period = divmod(last_period, len(self._interval_of))
         reach = cycles * len(self.agents) + self._interval_of[period] - interval
-        return Outcome(end, measures, max(reach, self._deadline_reach), sums[DROPPED])
+        return Outcome(end, measures, max(reach, self._deadline_reach), float(totals[DROPPED]))
+
+    def _measures(self, interval: int, totals: list[float], on_time: list[float]) -> dict[str, float]:
+        arrivals, length = self.arrivals[interval], self._lengths[interval]
+        abandoned = max(totals[DELAYED] - totals[ANSWERED_LATER], 0) if self.study.patience else 0.0
+        answered = arrivals - totals[BLOCKED] - abandoned
+        measures = {
+            name: _share(calls, arrivals) for name, calls in zip(self._thresholds, on_time, strict=False)
+        }
+        measures["mean_wait_s"] = totals[WAIT] / answered if answered > 1e-12 * arrivals else math.nan
+        measures["delay"] = _share(totals[DELAYED], arrivals)
+        measures["abandonment"] = _share(abandoned, arrivals)
+        measures["blocking"] = _share(totals[BLOCKED], arrivals)
+        measures["queue"] = totals[QUEUE_TIME] / length
+        measures["occupancy"] = _share(totals[BUSY_TIME], int(self.agents[interval]) * length)
+        return measures
+
+    def outcomes(self, waits: bool) -> Iterator[Outcome]:
+        """Measure every interval in turn, leaping over those in which the queue cannot empty."""
+        interval, state, last = 0, self.first_state(), len(self.agents) - 1
+        while interval <= last:
+            stop = interval + _SHORTEST_LEAP
+            if stop <= last and self._backlog_lasts(interval, stop, state) == stop:
+                outcomes = self._leap(interval, self._backlog_lasts(interval, last, state), state)
+            else:
+                outcomes = [self.solve(interval, state, waits)]
+            yield from outcomes
+            interval, state = interval + len(outcomes), outcomes[-1].state
+
+    def _backlog_lasts(self, first: int, stop: int, state: Band) -> int:
+        """Return the interval, up to `stop`, before which every call is sure to be admitted and late."""
+        if state.first <= self._long_queue or not (self._timetable.periodic or self.agents[-1]):
+            return first
+        self._backlog = self._backlog or Backlog(self._timetable)
+        moved = self._backlog.moves[self._first_periods[first : stop + 1]]
+        moved, came = moved - moved[0], np.cumsum([0, *self.arrivals[first:stop]])
+        reach = (self._most_calls_per_agent + self._timetable.exhaustive) * (self._deadline_reach + 1)
+        head = self._backlog.most_agents * (1 + reach)  # no rank past it is answered in time
+        noise, limit = (
+            margin(came + moved + head),
+            min(self.study.lines, self.study.waiting_room, MOST_PRESENT),
+        )
+        is_sure = (state.first + came - moved - noise > head)[:-1] & (came[1:] < _LONGEST_LEAP)
+        is_sure &= state.first + len(state.values) + (came + noise)[1:] - moved[:-1] < limit
+        return first + int(np.append(is_sure, False).argmin())
+
+    def _leap(self, first: int, stop: int, state: Band) -> list[Outcome]:
+        """Only the last state is whole. The others are its lowest point, at which all agents are busy too."""
+        stretch, backlog, periods = self.stretch, Backlog(self._timetable), self._first_periods
+        firsts = stretch.first_steps[first : stop + 1]
+        edges, steps = stretch.step_edges[firsts[0] : firsts[-1] + 1], slice(firsts[0], firsts[-1])
+        agents, lengths = np.repeat(self.agents[first:stop], np.diff(firsts)), np.diff(edges)
+        calls, answers = (
+            stretch.arrival_rates[steps] * lengths,
+            agents * stretch.service_rates[steps] * lengths,
+        )
+        came = np.append(0, np.cumsum(calls))
+        waits = backlog.waits_in_leap(periods[first], state, edges - edges[0], came)
+        before = np.append(self.agents[first - 1 if first or self._timetable.periodic else 0], agents[:-1])
+        taken = np.maximum(before - agents, 0) * self._timetable.exhaustive
+        present = state.present() @ state.values + np.cumsum(calls - answers - taken) - (calls - answers) / 2
+        sums = np.add.reduceat([calls * waits, (present - agents) * lengths], firsts[:-1] - firsts[0], axis=1)
+        end, outcomes = backlog.leap(periods[first], periods[stop], state, came[-1]), []
+        for interval, (wait, queue_time) in enumerate(sums.T.tolist(), first):
+            totals = [0.0] * TOTALS
+            totals[WAIT], totals[QUEUE_TIME], totals[DELAYED] = wait, queue_time, self.arrivals[interval]
+            totals[BUSY_TIME] = self.agents[interval] * self._lengths[interval]
+            measures = self._measures(interval, totals, [0.0] * len(self._thresholds))
+            outcomes.append(Outcome(Band(state.first, EMPTY.values), measures, len(self.agents), 0.0))
+        return [*outcomes[:-1], outcomes[-1]._replace(state=end, dropped=abs(1 - end.values.sum()))]
 
     def overtime(self, interval: int, state: Band) -> float:
         """Return the mean seconds that an interval's agents work after it, from the state at its end."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyline.checks import Floats
+from pyline.checks import Floats, Ints
 from pyline.jit import cold, hot, jitable
 
 # The slots of an interval's totals: sums over the calls that arrive in it, integrals, and lost probability.
@@ -32,6 +32,9 @@ class Band(NamedTuple):
 
     first: int
     values: Floats
+
+    def present(self) -> Ints:
+        return self.first + np.arange(len(self.values))
 
 
 class Cohort(NamedTuple):

@@ -21,6 +21,10 @@ _WITH_POINT = re.compile(r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?|\.\
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
+class DecimalMarkError(InputError):
+    """A number can be read in two ways. One option settles it, so its column is never just left out."""
+
+
 def place(column: pd.Series, position: Any) -> str:
     sheet, row, *heading = column.index[position]  # a cell of a wide table also has its heading
     name = str(column.name).strip() or "".join(heading)
@@ -41,7 +45,7 @@ def convert(column: pd.Series, read: Callable[[Any], Any], dtype: Any = None) ->
         for cell in distinct:
             values.append(read(cell))
     except InputError as error:
-        raise InputError(f"{place(column, (codes == len(values)).argmax())}{error}") from None
+        raise type(error)(f"{place(column, (codes == len(values)).argmax())}{error}") from None
     return np.array(values, dtype=dtype)[codes]
 
 
@@ -81,7 +85,7 @@ def number(cell: Any, decimal: str | None, blanks: tuple[str, ...] = ()) -> floa
     if not values:
         raise InputError(f" must be a number, not {shown(cell)}")
     if len(values) > 1:
-        raise InputError(
+        raise DecimalMarkError(
             f": {cell} may have a decimal mark or a thousands separator. "
             "Give the decimal mark with --decimal . or --decimal ,"
         )

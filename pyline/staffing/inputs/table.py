@@ -89,6 +89,8 @@ class Table:
         """Read durations that the user may give in another way. If that fails, note why and drop the role."""
         try:
             return read() if self.columns(role) else None
+        except cells.DecimalMarkError:
+            raise
         except InputError as error:
             self.notes.append(f"the {role} times are not used: {error}")
             self.faulty.update(dict.fromkeys(self.layout.map[role], str(error)))

@@ -285,3 +285,11 @@ def test_callers_who_never_queued_are_not_offered_calls(read, separator):
 )
 def test_stays_run_from_entry_to_exit(read, text, hours):
     assert (read(text).log.handle_times / 3600).tolist() == hours
+
+
+@pytest.mark.parametrize("column", ["Talk (s)", "Wait (s)"])
+def test_a_duration_with_an_unclear_decimal_mark_is_refused_by_name(read, column):
+    text = f"Start;{column};Outcome|2024-01-15 09:01:10;200;Answered|2024-01-15 13:04:20;1.100;Answered"
+    with pytest.raises(InputError, match=rf"row 3, column '{column[:4]}.*1\.100.*--decimal ,"):
+        read(text)
+    assert read(text.replace("Wait", "Talk"), decimal=",").log.handle_times.tolist() == [200, 1100]

@@ -109,6 +109,32 @@ def test_a_long_backlog_waits_as_long_as_when_each_call_is_followed(monkeypatch,
     )
 
 
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("start", ["empty", "periodic"])
+def test_leaping_over_a_backlog_changes_no_measure(monkeypatch, start, rule):
+    """The calls come in five days, and the queue takes ten more to drain."""
+    calls = np.append(np.tile([0, 150, 90, 200, 1e-9, 160], 20), np.full(240, 2))
+    demand = Demand.from_counts(calls, "1h", handle_times=["20m", "30m", "25m"] * 120).by_interval("2h")
+    plan = np.tile([0, 20, 35, 30], 45)
+    settings = {"target": "80%/3h, 90%/9h", "start": start, "end_of_shift": rule}
+    leaps, leap = [], chain.Chain._leap
+    monkeypatch.setattr(chain.Chain, "_leap", lambda *given: leaps.append(1) or leap(*given))
+    quick = staffing.evaluate(demand, plan, **settings).select_dtypes(float)
+    assert leaps
+    monkeypatch.setattr(chain, "_SHORTEST_LEAP", 1000)
+    assert_allclose(quick, staffing.evaluate(demand, plan, **settings).select_dtypes(float), 1e-9, 1e-9)
+
+
+def test_the_periods_solved_stop_growing_once_the_queue_cannot_empty(monkeypatch):
+    solved, solve_period = [], chain.solve_period
+    monkeypatch.setattr(chain, "solve_period", lambda *given: solved.append(1) or solve_period(*given))
+    counts = []
+    for days in (30, 120):
+        staffing.evaluate(*understaffed(days), aht="2h", target="80%/1h", start="empty")
+        counts.append(len(solved) - sum(counts))
+    assert counts[0] == counts[1]
+
+
 def test_the_periods_solved_grow_with_the_days_and_not_with_their_square(monkeypatch):
     solved, solve_period = [], chain.solve_period
     monkeypatch.setattr(chain, "solve_period", lambda *given: solved.append(1) or solve_period(*given))
