@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from pyline import checks
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError, LimitError
 from pyline.lazy import pd
+from pyline.numerics.piecewise import expand_ranges
 from pyline.staffing import units
 from pyline.staffing.inputs import calendars
 from pyline.staffing.rates import RateFunction
@@ -80,15 +80,10 @@ class Demand:
         origin, calendar = calendars.read_instant("first", first)
         if handle_times is not None:
             handle_times = np.array([units.seconds("handle_times", value) for value in handle_times])
-            if len(handle_times) != len(counts):
-                raise InputError(
-                    f"there are {len(counts)} counts of calls but {len(handle_times)} handle times"
-                )
+            checks.same_length("calls and handle_times", counts, handle_times)
         rows = np.arange(len(counts))
-        lengths = np.full(len(rows), length)
-        return cls(
-            origin + rows * length, lengths, counts, rows == 0, rows >= 0, rows < 0, handle_times, calendar
-        )
+        clock, lengths = origin + rows * length, np.full(len(rows), length)
+        return cls(clock, lengths, counts, rows == 0, rows >= 0, rows < 0, handle_times, calendar)
 
     @classmethod
     def from_rate(cls, rate: Callable[..., Any], span: Any, interval: Any, unit: Any = "1h") -> Demand:
@@ -99,7 +94,7 @@ class Demand:
         """
         function = RateFunction(rate, units.seconds("unit", unit))
         whole = cls.from_counts([0], units.nanoseconds("span", span) * np.timedelta64(1, "ns"))
-        return dataclasses.replace(whole, rate=function).by_interval(interval)
+        return replace(whole, rate=function).by_interval(interval)
 
     def __repr__(self) -> str:
         return f"<Demand: {self.description()}>"
@@ -133,11 +128,8 @@ class Demand:
     def to_frame(self) -> pd.DataFrame:
         """Return one row per staffing interval, in a layout that `read_demand` reads."""
         calls = self.by_sum(self.calls)
-        table = {
-            "start": self.starts(),
-            "arrivals": calls,
-            "minutes": self.by_sum(self.lengths) / units.MINUTE,
-        }
+        minutes = self.by_sum(self.lengths) / units.MINUTE
+        table = {"start": self.starts(), "arrivals": calls, "minutes": minutes}
         if self.handle_times is not None:
             table["aht_s"] = self.by_sum(self.calls * self.handle_times) / np.where(calls > 0, calls, np.nan)
         return pd.DataFrame(table)
@@ -146,7 +138,7 @@ class Demand:
         """Return the same shape at `factor` times the volume."""
         factor = checks.nonnegative("volume", factor)
         rate, history = self.rate and self.rate.scaled(factor), self.history and self.history.scaled(factor)
-        return dataclasses.replace(self, calls=self.calls * factor, rate=rate, history=history)
+        return replace(self, calls=self.calls * factor, rate=rate, history=history)
 
     def by_interval(self, interval: Any) -> Demand:
         """Staff in intervals of this length, counted from each opening. Finer rows keep their own rates."""
@@ -155,9 +147,8 @@ class Demand:
         opening, closing = self.clock[firsts], np.maximum.reduceat(self.clock + self.lengths, firsts)
         check_rows(((closing - opening) // length).sum())
         closing = np.maximum(closing - length // 10**6, opening + 1)  # rounding leaves no sliver at the end
-        return self.cut(
-            np.concatenate([np.arange(a, b, length) for a, b in zip(opening, closing, strict=True)])
-        )
+        starts = [np.arange(start, end, length) for start, end in zip(opening, closing, strict=True)]
+        return self.cut(np.concatenate(starts))
 
     def cut(self, times: Ints) -> Demand:
         """Begin staffing intervals at these clock times, at openings and at clock changes only."""
@@ -165,8 +156,7 @@ class Demand:
         times = np.union1d(times, np.append(self.clock[put_back + 1], (self.clock + self.lengths)[put_back]))
         inside = np.searchsorted(times, self.clock, "right")
         pieces = np.searchsorted(times, self.clock + self.lengths, "left") - inside + 1
-        rows = np.repeat(np.arange(len(pieces)), pieces)
-        piece = np.arange(len(rows)) - np.repeat(np.cumsum(pieces) - pieces, pieces)
+        rows, piece = expand_ranges(np.zeros_like(pieces), pieces)
         whole = self.take(rows)
         padded = np.append(times, 0)
         clock = np.where(piece == 0, whole.clock, padded[inside[rows] + piece - 1])
@@ -176,24 +166,13 @@ class Demand:
             calls = self.rate.integrals(np.append(clock, ends[-1]) / SECOND)
         opens = self.opens[rows] & (piece == 0)
         begins = opens | np.isin(clock, times) | (clock != np.roll(ends, 1))
-        return dataclasses.replace(
-            whole, clock=clock, lengths=ends - clock, calls=calls, opens=opens, begins=begins
-        )
+        return replace(whole, clock=clock, lengths=ends - clock, calls=calls, opens=opens, begins=begins)
 
     def take(self, rows: Ints) -> Demand:
         """Keep these rows, in order."""
+        kept: Any = {name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
         opens = self.opens[rows] | (np.diff(rows, prepend=-2) > 1)
-        return dataclasses.replace(
-            self,
-            clock=self.clock[rows],
-            lengths=self.lengths[rows],
-            calls=self.calls[rows],
-            opens=opens,
-            begins=self.begins[rows] | opens,
-            closed=self.closed[rows],
-            handle_times=None if self.handle_times is None else self.handle_times[rows],
-            stated_closed=None if self.stated_closed is None else self.stated_closed[rows],
-        )
+        return replace(self, **kept | {"opens": opens, "begins": self.begins[rows] | opens})
 
     def on_days(self, days: Any) -> Demand:
         """Keep some days: "mon", "mon-fri", "2003-03-03", "2003-03-03..2003-03-14", or a list of such."""
@@ -202,19 +181,17 @@ class Demand:
         rows = np.flatnonzero(calendars.on_days(self.clock // DAY, self.calendar, days))
         if not len(rows):
             raise InputError(f"no day of {self!r} matches days={days!r}")
-        return dataclasses.replace(self.take(rows), history=self.history and self.history.on_days(days))
+        return replace(self.take(rows), history=self.history and self.history.on_days(days))
 
     def averaged(self, by: str = "day") -> Demand:
         """Average into one "day", or one for each "weekday". A time counts the days on which it is open."""
         by = checks.choice("average", by, ("day", "weekday"))
         if self.rate is not None or (by == "weekday" and self.calendar == "time"):
             raise InputError(f"these data cannot be averaged by {by}, as they have no dates or weekdays")
-        slots = self.clock % DAY + (
-            calendars.weekdays(self.clock // DAY, self.calendar) * DAY if by == "weekday" else 0
-        )
-        clock, first, slot, days = np.unique(
-            slots, return_index=True, return_inverse=True, return_counts=True
-        )
+        slots, calendar = self.clock % DAY, "time"
+        if by == "weekday":
+            slots, calendar = slots + calendars.weekdays(self.clock // DAY, self.calendar) * DAY, "weekday"
+        clock, first, slot = np.unique(slots, return_index=True, return_inverse=True)
         lengths = self.lengths[first]
         gaps = clock[1:] - (clock + lengths)[:-1]
         if (gaps < 0).any() or (lengths[slot] != self.lengths).any():
@@ -225,15 +202,12 @@ class Demand:
         if handle_times is not None:
             weights = np.where(calls[slot] > 0, self.calls, 1.0)
             handle_times = np.bincount(slot, weights * handle_times) / np.bincount(slot, weights)
-        opens, closed = np.append(True, gaps > 0), np.bincount(slot, self.closed) == days
-        begins, calendar = (
-            opens | (np.bincount(slot, self.begins) > 0),
-            "weekday" if by == "weekday" else "time",
-        )
+        opens, closed = np.append(True, gaps > 0), np.bincount(slot, ~self.closed) == 0
+        begins = opens | (np.bincount(slot, self.begins) > 0)
         mean_calls = calls / np.maximum(np.bincount(slot, self._in_service()), 1)
         mean = Demand(clock, lengths, mean_calls, opens, begins, closed, handle_times, calendar)
         history = self.history or self
-        return dataclasses.replace(mean, log=self.log, notes=self.notes, history=history).across_midnight()
+        return replace(mean, log=self.log, notes=self.notes, history=history).across_midnight()
 
     def _in_service(self) -> Flags:
         """Flag all rows but those stated to be closed, and closed days. A quiet start of a day counts."""
@@ -249,7 +223,7 @@ class Demand:
             return self
         rows = np.roll(np.arange(len(self.clock)), -openings[-1])
         clock = self.clock[rows] + np.where(rows < openings[-1], DAY, 0)
-        return dataclasses.replace(self.take(rows), clock=clock, opens=self.opens[rows] & (rows > 0))
+        return replace(self.take(rows), clock=clock, opens=self.opens[rows] & (rows > 0))
 
     def with_closed_hours(self) -> Demand:
         """Mark as closed each run of rows without calls that is not just a quiet spell.
@@ -261,15 +235,14 @@ class Demand:
         slot = np.unique(self.clock % DAY, return_inverse=True)[1]
         never_used = np.bincount(slot, self.calls)[slot] == 0
         stretch = np.cumsum(self.opens) - 1
-        at_edge = (self.opens | np.roll(self.opens, -1)) & (
-            np.bincount(stretch, self.lengths)[stretch] < 23 * HOUR
-        )
+        is_short = np.bincount(stretch, self.lengths)[stretch] < 23 * HOUR
+        at_edge = (self.opens | np.roll(self.opens, -1)) & is_short
         is_closure = (
             (np.bincount(run, self.lengths) >= DAY)
             | (np.bincount(run, self.lengths * never_used) >= 2 * HOUR)
             | (np.bincount(run, at_edge) > 0)
         )
-        return dataclasses.replace(self, closed=self.closed | (idle & is_closure[run]))
+        return replace(self, closed=self.closed | (idle & is_closure[run]))
 
 
 def check_rows(rows: float) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import functools
 import math
@@ -29,7 +30,7 @@ from pyline.staffing.study import MEASURES, STARTS, Settings, Study, read_study,
 from pyline.staffing.targets import meets
 
 Columns = dict[str, Floats]
-Solver = Callable[[Stretch, Ints, Progress], Columns]
+Solver = Callable[[Stretch, Study, Ints, Progress], Columns]
 
 EVALUATORS = ("auto", "exact", "simulation")
 
@@ -55,38 +56,36 @@ def evaluate(
     method, roster = checks.choice("method", method, EVALUATORS), plan if isinstance(plan, Roster) else None
     plan = roster.plan if roster else read_plan(plan) if isinstance(plan, (str, os.PathLike)) else plan
     table = evaluate_agents(*lay_over(demand, plan), study, method, executor)
+
+    def laid_over(column: str) -> Ints:
+        return lay_over(demand, plan.assign(agents=np.ceil(plan[column])))[1]
+
     if isinstance(plan, pd.DataFrame) and "scheduled" in plan and (roster or "shrinkage" not in settings):
-        table["scheduled"] = _laid_over(demand, plan, "scheduled")
+        table["scheduled"] = laid_over("scheduled")
     if roster:
-        table.insert(4, "required", _laid_over(demand, plan, "required"))
+        table.insert(4, "required", laid_over("required"))
     return table
-
-
-def _laid_over(demand: Demand, plan: pd.DataFrame, column: str) -> Ints:
-    return lay_over(demand, plan.assign(agents=np.ceil(plan[column])))[1]
 
 
 def evaluate_agents(
     demand: Demand, agents: Ints, study: Study, method: str, executor: Executor | None, waits: bool = True
 ) -> pd.DataFrame:
     """Without `waits`, the mean wait and abandonment of an exact evaluation mean nothing."""
+
+    def simulated(stretch: Stretch, study: Study, team: Ints, _: Progress) -> Columns:
+        return simulate(stretch, study, team, executor)
+
     closed = closed_intervals(demand, study) & (agents == 0)
     by_simulation = method == "simulation" or (method == "auto" and not study.is_markovian)
     if by_simulation:
-        columns = _solve(
-            demand, agents, study, closed, 0, lambda part, team, _: simulate(part, study, team, executor)
-        )
+        columns = _solve(demand, agents, study, closed, 0, simulated)
     else:
         require_markovian(study)
-        columns, _ = refined(demand, agents, study, closed, functools.partial(_exact, study, waits))
+        columns, _ = refined(demand, agents, study, closed, functools.partial(solve_exactly, waits=waits))
     table = plan_columns(demand, agents, study)
-    for name in (*study.thresholds, *MEASURES):
-        table[name] = columns.get(name, np.full(len(agents), np.nan))
-        if f"{name}_ci" in columns:
-            table[f"{name}_ci"] = columns[f"{name}_ci"]
-    table["overtime_hours"] = np.nan_to_num(columns.get("overtime_hours", np.zeros(len(agents))))
-    if "overtime_hours_ci" in columns:
-        table["overtime_hours_ci"] = np.nan_to_num(columns["overtime_hours_ci"])
+    for name in (*study.thresholds, *MEASURES, "overtime_hours"):
+        for column in (name, f"{name}_ci") if f"{name}_ci" in columns else (name,):
+            table[column] = np.nan_to_num(columns[column]) if name == "overtime_hours" else columns[column]
     if study.targets:
         table["meets_target"] = meets(study.targets, table, table["arrivals"])
     result = pd.DataFrame(table)
@@ -119,11 +118,8 @@ def require_markovian(study: Study) -> None:
         )
 
 
-def refined(
-    demand: Demand, agents: Ints, study: Study, closed: Flags, solver: Solver | None = None
-) -> tuple[Columns, int]:
+def refined(demand: Demand, agents: Ints, study: Study, closed: Flags, solver: Solver) -> tuple[Columns, int]:
     """Solve exactly. Halve the steps of a rate function until the results settle, and say how often."""
-    solver = solver or functools.partial(_exact, study, True)
     halvings, columns = 0, _solve(demand, agents, study, closed, 0, solver)
     while demand.rate is not None and columns:
         halvings += 1
@@ -140,31 +136,41 @@ def refined(
 
 def _change(coarse: Floats, fine: Floats, unit: float | None) -> float:
     known = np.isfinite(coarse) & np.isfinite(fine)
-    return float(
-        np.max(np.abs(fine[known] - coarse[known]) / np.maximum(fine[known] / 10, unit or 1), initial=0)
-    )
+    scale = np.maximum(fine[known] / 10, unit or 1)
+    return float(np.max(np.abs(fine[known] - coarse[known]) / scale, initial=0))
 
 
 def _solve(
     demand: Demand, agents: Ints, study: Study, closed: Flags, halvings: int, solver: Solver
 ) -> Columns:
-    columns: Columns = {}
+    columns: Columns = collections.defaultdict(lambda: np.full(len(agents), np.nan))
     with Progress("intervals", len(agents)) as bar:
         for stretch in split(demand, study, closed, halvings):
-            results = solver(stretch, agents[stretch.intervals], bar)
+            results = solver(stretch, study, agents[stretch.intervals], bar)
             for name, values in (results | {"start": STARTS.index(stretch.start)}).items():
-                if name not in columns:
-                    columns[name] = np.full(len(agents), np.nan)
                 columns[name][stretch.intervals] = values
     return columns
 
 
-def _exact(study: Study, waits: bool, stretch: Stretch, agents: Ints, bar: Progress) -> Columns:
-    chain = Chain(stretch, study, agents)
-    dropped, rows = 0.0, []
+def solve_exactly(stretch: Stretch, study: Study, agents: Ints, bar: Progress, waits: bool = True) -> Columns:
+    chain, dropped, rows = Chain(stretch, study, agents), 0.0, []
     for interval, outcome in enumerate(chain.outcomes(waits)):
         dropped, overtime = dropped + outcome.dropped, chain.overtime(interval, outcome.state) / 3600
         rows.append(outcome.measures | {"overtime_hours": overtime, "error": dropped})
+        bar.advance()
+    return _columns(rows)
+
+
+def _snapshots(stretch: Stretch, study: Study, agents: Ints, bar: Progress) -> Columns:
+    chain, rows = Chain(stretch, study, agents), []
+    state = chain.first_state()
+    for interval, on_duty in enumerate(agents):
+        state = chain.step(interval, state)
+        present, limit = state.present(), study.limit(on_duty)
+        busy = np.minimum(present, on_duty)
+        by_state = {"delay": (present >= on_duty) & (present < limit), "blocking": present >= limit}
+        by_state |= {"present": present, "queue": present - busy, "busy": busy}
+        rows.append({name: values @ state.values for name, values in by_state.items()} | {"error": 0.0})
         bar.advance()
     return _columns(rows)
 
@@ -186,40 +192,15 @@ def trajectory(demand: Demand, plan: Any, *, every: Any = None, **settings: Unpa
         if study.start == "auto" and is_lone_interval(demand):
             study = dataclasses.replace(study, start="steady")
         times = demand.by_interval(every)
-        demand, agents = _subdivided(demand, agents, times.clock[times.begins])
-
-    def snapshots(stretch: Stretch, team: Ints, bar: Progress) -> Columns:
-        chain, rows = Chain(stretch, study, team), []
-        state = chain.first_state()
-        for interval, on_duty in enumerate(team):
-            state = chain.step(interval, state)
-            present, limit = (
-                state.first + np.arange(len(state.values)),
-                min(study.lines, on_duty + study.waiting_room),
-            )
-            by_state = {"delay": (present >= on_duty) & (present < limit), "blocking": present >= limit}
-            by_state |= {
-                "present": present,
-                "queue": np.maximum(present - on_duty, 0),
-                "busy": np.minimum(present, on_duty),
-            }
-            rows.append({name: values @ state.values for name, values in by_state.items()} | {"error": 0.0})
-            bar.advance()
-        return _columns(rows)
-
-    columns, _ = refined(demand, agents, study, closed_intervals(demand, study) & (agents == 0), snapshots)
+        finer = demand.cut(np.union1d(demand.clock[demand.begins], times.clock[times.begins]))
+        elapsed, finer_elapsed = (np.cumsum(part.by_sum(part.lengths)) for part in (demand, finer))
+        demand, agents = finer, agents[np.searchsorted(elapsed, finer_elapsed)]
+    columns, _ = refined(demand, agents, study, closed_intervals(demand, study) & (agents == 0), _snapshots)
     columns = {name: values for name, values in columns.items() if name not in ("error", "start")}
     lengths = demand.by_sum(demand.lengths)
-    times = calendars.labels(
-        np.append(demand.clock[0], demand.clock[demand.begins] + lengths), demand.calendar
-    )[1:]
+    edges = np.append(demand.clock[0], demand.clock[demand.begins] + lengths)
+    times = calendars.labels(edges, demand.calendar)[1:]
     return pd.DataFrame({"time": times, "hours": np.cumsum(lengths) / units.HOUR, "agents": agents} | columns)
-
-
-def _subdivided(demand: Demand, agents: Ints, times: Ints) -> tuple[Demand, Ints]:
-    finer = demand.cut(np.union1d(demand.clock[demand.begins], times))
-    elapsed, finer_elapsed = (np.cumsum(part.by_sum(part.lengths)) for part in (demand, finer))
-    return finer, agents[np.searchsorted(elapsed, finer_elapsed)]
 
 
 def overall(table: pd.DataFrame) -> pd.Series:
@@ -234,8 +215,8 @@ def overall(table: pd.DataFrame) -> pd.Series:
         "occupancy": column["agents"] * minutes,
     }
     levels = [name for name in column if name.startswith("service_level") and not name.endswith("_ci")]
-    summary = {"arrivals": arrivals.sum()}
-    summary |= {
+    summary = {
+        "arrivals": arrivals.sum(),
         "agent_hours": column["agents"] @ minutes / 60,
         "overtime_hours": column["overtime_hours"].sum() if "overtime_hours" in column else math.nan,
         "scheduled_hours": column["scheduled"] @ minutes / 60,
@@ -256,6 +237,5 @@ def _mean(values: Floats, weights: Floats) -> float:
 def summaries(labels: list[dict[str, Any]], results: list[pd.Series]) -> pd.DataFrame:
     """Return one row for each result of `overall`, after the columns that tell them apart."""
     table = pd.concat([pd.DataFrame(labels), pd.DataFrame(results)], axis=1)
-    return table.astype(
-        {name: int for name in table if name.startswith(("intervals", "days")) and table[name].notna().all()}
-    )
+    counts = [name for name in table if name.startswith(("intervals", "days")) and table[name].notna().all()]
+    return table.astype(dict.fromkeys(counts, int))

@@ -24,9 +24,8 @@ class Law:
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         """Return independent values with mean 1."""
         law = self.distribution
-        return (
-            rng.choice(law.trace, size) if isinstance(law, Replayer) else law.sample(size, rng)
-        ) / law.mean
+        values = rng.choice(law.trace, size) if isinstance(law, Replayer) else law.sample(size, rng)
+        return values / law.mean
 
 
 def read_law(name: str, value: Any, logged: Floats | None) -> Law | None:

@@ -85,10 +85,8 @@ def _json_rows(path: Path) -> pd.DataFrame:
         raise InputError(f"cannot read {path} as JSON: {error}") from None
     if not isinstance(content, dict) or content.get("format") != JSON_FORMAT:
         raise InputError(f'{path} is not a plan: it lacks "format": "{JSON_FORMAT}"')
-    if content.get("version") != JSON_VERSION:
-        raise InputError(
-            f"{path} has format version {content.get('version')!r}; this release reads {JSON_VERSION}"
-        )
+    if (version := content.get("version")) != JSON_VERSION:
+        raise InputError(f"{path} has format version {version!r}; this release reads {JSON_VERSION}")
     rows = content.get("rows")
     if not isinstance(rows, list) or not rows or not all(isinstance(row, dict) for row in rows):
         raise InputError(f'{path} must hold a list of objects under "rows"')
@@ -117,9 +115,8 @@ def lay_over(demand: Demand, plan: Any) -> tuple[Demand, Ints]:
     """
     intervals = int(demand.begins.sum())
     if isinstance(plan, pd.DataFrame) and {"start", "agents"} <= set(plan) and len(plan) == intervals:
-        same_lengths = "minutes" not in plan or np.array_equal(
-            plan["minutes"], demand.by_sum(demand.lengths) / MINUTE
-        )
+        minutes = demand.by_sum(demand.lengths) / MINUTE
+        same_lengths = np.array_equal(plan.get("minutes", minutes), minutes)
         if same_lengths and np.array_equal(plan["start"].to_numpy(), demand.starts()):
             plan = plan["agents"].to_numpy()
     if isinstance(plan, (str, os.PathLike, pd.DataFrame)):
@@ -180,6 +177,5 @@ def _on_calendar_of(demand: Demand, schedule: Schedule) -> Schedule:
     check_rows(len(cycles) * len(clock))
     starts = (cycles[:, None] * period + clock[order] % period).ravel()
     rows = np.tile(order, len(cycles))
-    return Schedule(
-        starts, schedule.lengths[rows], schedule.agents[rows], demand.calendar, schedule.scheduled[rows]
-    )
+    lengths, agents, scheduled = schedule.lengths[rows], schedule.agents[rows], schedule.scheduled[rows]
+    return Schedule(starts, lengths, agents, demand.calendar, scheduled)

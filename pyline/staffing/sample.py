@@ -29,7 +29,5 @@ def sample_demand(days: int | None = None, seed: int = 1) -> Demand:
         dates = np.busday_offset(_FIRST_MONDAY, np.arange(days)).astype(np.int64)
         calls = rng.poisson(rng.lognormal(-0.0032, 0.08, (days, 1)) * calls).ravel().astype(float)
         clock, calendar = (dates[:, None] * DAY + clock).ravel(), "date"
-    opens = clock % DAY == 7 * HOUR
-    return Demand(
-        clock, np.full(len(clock), 5 * MINUTE), calls, opens, clock > 0, clock < 0, calendar=calendar
-    )
+    lengths, opens = np.full(len(clock), 5 * MINUTE), clock % DAY == 7 * HOUR
+    return Demand(clock, lengths, calls, opens, clock > 0, clock < 0, calendar=calendar)

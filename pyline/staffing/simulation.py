@@ -68,10 +68,11 @@ def _run_of(stretch: Stretch, study: Study, agents: Ints) -> _Run:
     steps = np.arange(-extra, size + (extra and max(extra, size))) % size
     durations = np.diff(stretch.step_edges)[steps]
     if stretch.start == "steady":
-        settled = replace(study, earlier_volume=1.0)
-        durations[0] += (
-            _warm_up(_first_step_for_ever(stretch), settled, agents[:1]) / stretch.service_rates[0]
-        )
+        edges = np.array([0, 1 / stretch.service_rates[0]])  # the first step, for one handle time
+        first_rates = stretch.arrival_rates[:1], stretch.service_rates[:1]
+        cycle = Stretch(stretch.intervals[:1], stretch.labels[:1], edges, edges, *first_rates, "periodic")
+        cycles = _warm_up(cycle, replace(study, earlier_volume=1.0), agents[:1])
+        durations[0] += cycles / stretch.service_rates[0]
     step_edges = np.append(0, np.cumsum(durations))
     rates = stretch.arrival_rates[steps]
     rates[:extra] *= study.earlier_volume
@@ -82,12 +83,6 @@ def _run_of(stretch: Stretch, study: Study, agents: Ints) -> _Run:
     edges[0] = edges[1] - stretch.edges[1] if stretch.start == "steady" else edges[0]
     step_agents = np.repeat(agents, np.diff(stretch.first_steps))[steps]
     return _Run(step_edges, calls, step_agents, stretch.service_rates[steps], edges, agents, stretch.closes)
-
-
-def _first_step_for_ever(stretch: Stretch) -> Stretch:
-    edges = np.array([0, 1 / stretch.service_rates[0]])
-    rates = stretch.arrival_rates[:1], stretch.service_rates[:1]
-    return Stretch(stretch.intervals[:1], stretch.labels[:1], edges, edges, *rates, "periodic")
 
 
 def _warm_up(cycle: Stretch, study: Study, agents: Ints) -> int:
@@ -124,7 +119,7 @@ def _replicate(run: _Run, study: Study, seed: np.random.SeedSequence) -> dict[st
         end_of_shift=study.end_of_shift,
     )
     left = np.fmin(path.departure, path.overtime_start)
-    sums = _call_sums(run, study, arrivals, path.start - arrivals, path.blocked, path.abandoned)
+    sums = _call_sums(run, study, arrivals, path)
     sums["overtime_hours"] = _overtime(run, path, left) / 3600, np.ones(len(run.agents))
     return sums | _time_sums(run, arrivals[~path.blocked], left[~path.blocked])
 
@@ -143,10 +138,8 @@ def _overtime(run: _Run, path: JobPath, left: Floats) -> Floats:
     return seconds
 
 
-def _call_sums(
-    run: _Run, study: Study, arrivals: Floats, waits: Floats, blocked: np.ndarray, abandoned: np.ndarray
-) -> dict[str, tuple[Floats, Floats]]:
-    """`waits` is NaN for a call that was never answered."""
+def _call_sums(run: _Run, study: Study, arrivals: Floats, path: JobPath) -> dict[str, tuple[Floats, Floats]]:
+    waits, blocked, abandoned = path.start - arrivals, path.blocked, path.abandoned  # NaN if never answered
     firsts = np.searchsorted(arrivals, run.edges)
 
     def by_interval(values: np.ndarray) -> Floats:
@@ -155,10 +148,8 @@ def _call_sums(
     offered, answered = np.diff(firsts), ~np.isnan(waits)
     stranded = by_interval(~answered & ~blocked & ~abandoned)
     sums = {name: (by_interval(waits <= threshold), offered) for name, threshold in study.thresholds.items()}
-    sums["mean_wait_s"] = (
-        np.where(stranded, np.inf, by_interval(np.nan_to_num(waits))),
-        by_interval(answered) + stranded,
-    )
+    waited = np.where(stranded, np.inf, by_interval(np.nan_to_num(waits)))
+    sums["mean_wait_s"] = waited, by_interval(answered) + stranded
     sums["delay"] = by_interval((waits != 0) & ~blocked), offered
     sums["abandonment"] = by_interval(abandoned & ~answered), offered
     sums["blocking"] = by_interval(blocked), offered
@@ -172,13 +163,9 @@ def _time_sums(run: _Run, came: Floats, left: Floats) -> dict[str, tuple[Floats,
     marks = np.flatnonzero(order >= 2 * len(came))
     spans, present = np.diff(times[order][marks[0] : marks[-1] + 1]), present[marks[0] : marks[-1]]
     busy = np.minimum(present, np.repeat(run.agents, np.diff(marks)))
-    queue_time, busy_time = (
-        np.add.reduceat(count * spans, marks[:-1] - marks[0]) for count in (present - busy, busy)
-    )
-    return {
-        "queue": (queue_time, np.diff(run.edges)),
-        "occupancy": (busy_time, run.agents * np.diff(run.edges)),
-    }
+    queue_time, busy_time = np.add.reduceat([present - busy, busy] * spans, marks[:-1] - marks[0], axis=1)
+    lengths = np.diff(run.edges)
+    return {"queue": (queue_time, lengths), "occupancy": (busy_time, run.agents * lengths)}
 
 
 def adjust_plan(stretch: Stretch, study: Study, agents: Ints, executor: Executor | None) -> Ints:
@@ -205,7 +192,5 @@ def adjust_plan(stretch: Stretch, study: Study, agents: Ints, executor: Executor
         if not (falling | missed).any():
             return agents
         agents = agents + (missed * (1 + round_number // 20) - falling) * strides
-    raise ToleranceError(
-        f"simulation cannot confirm the target at {stretch.labels[missed.argmax()]}: "
-        "add replications or lines"
-    )
+    where = stretch.labels[missed.argmax()]
+    raise ToleranceError(f"simulation cannot confirm the target at {where}: add replications or lines")

@@ -71,18 +71,17 @@ def split(demand: Demand, study: Study, closed: Flags, halvings: int = 0) -> lis
     if wraps and len(groups) > 1 and is_open[0] and is_open[-1] and study.start == "auto":
         groups = [np.concatenate([groups[-1], groups[0]]), *groups[1:-1]]  # open across midnight
     numbers, labels = np.cumsum(demand.begins) - 1, np.array([str(label) for label in demand.starts()])
-    return [_stretch(demand, study, rows, numbers, labels, is_open.all(), halvings) for rows in groups]
+    stretches = []
+    for rows in groups:
+        intervals, start = numbers[rows][demand.begins[rows]], _start(demand, study, rows, is_open.all())
+        steps = _steps(demand, study, rows, halvings)
+        stretches.append(Stretch(intervals, labels[intervals].tolist(), *steps, start))
+        _check_size(stretches[-1], study)
+    return stretches
 
 
-def _stretch(
-    demand: Demand,
-    study: Study,
-    rows: Ints,
-    numbers: Ints,
-    labels: np.ndarray,
-    always_open: bool,
-    halvings: int,
-) -> Stretch:
+def _steps(demand: Demand, study: Study, rows: Ints, halvings: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return the edges of intervals and of steps, and each step's arrival rate and service rate."""
     row_edges = np.append(0, np.cumsum(demand.lengths[rows])) / SECOND
     step_edges, arrival_rates = row_edges, demand.calls[rows] / np.diff(row_edges)
     if demand.rate is not None:
@@ -91,20 +90,16 @@ def _stretch(
         service_rates = 1 / demand.handle_times[rows]
     else:
         service_rates = np.full(len(arrival_rates), 1 / (study.aht or 1))
-    start = study.start
-    if start == "auto":
-        span = demand.clock[rows[-1]] + demand.lengths[rows[-1]] - demand.clock[rows[0]]
-        if span >= DAY and always_open:
-            start = "steady" if span % DAY else "periodic"
-        else:
-            start = "steady" if is_lone_interval(demand) else "empty"
-    intervals = numbers[rows][demand.begins[rows]]
-    edges = row_edges[np.append(demand.begins[rows], True)]
-    stretch = Stretch(
-        intervals, labels[intervals].tolist(), edges, step_edges, arrival_rates, service_rates, start
-    )
-    _check_size(stretch, study)
-    return stretch
+    return row_edges[np.append(demand.begins[rows], True)], step_edges, arrival_rates, service_rates
+
+
+def _start(demand: Demand, study: Study, rows: Ints, always_open: bool) -> str:
+    if study.start != "auto":
+        return study.start
+    span = demand.clock[rows[-1]] + demand.lengths[rows[-1]] - demand.clock[rows[0]]
+    if span >= DAY and always_open:
+        return "steady" if span % DAY else "periodic"
+    return "steady" if is_lone_interval(demand) else "empty"
 
 
 def _check_size(stretch: Stretch, study: Study) -> None:

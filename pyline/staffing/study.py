@@ -89,6 +89,10 @@ class Study:
         """The answer time of each service-level column."""
         return {target.column: target.threshold for target in self.targets if target.threshold is not None}
 
+    def limit(self, agents: int) -> int:
+        """Return the most calls that can be present."""
+        return min(self.lines, agents + self.waiting_room)
+
     def describe(self) -> dict[str, str]:
         """Return the settings that are in use, as text for reports."""
         text = {
@@ -151,14 +155,10 @@ def read_study(demand: Demand, settings: Mapping[str, Any]) -> Study:
     )
     if not 1e-12 <= study.tolerance <= 1e-3:
         raise InputError(f"tolerance must be from 1e-12 to 1e-3, not {study.tolerance:g}")
-    if study.overtime_rate < 1:
-        raise InputError(
-            f"overtime_rate must be at least 1, the cost of a planned hour, not {study.overtime_rate:g}"
-        )
+    if (rate := study.overtime_rate) < 1:
+        raise InputError(f"overtime_rate must be at least 1, the cost of a planned hour, not {rate:g}")
     if study.patience_law and study.patience is None:
-        raise InputError(
-            "patience_law gives only the shape of patience: give its mean too, as in --patience 5m"
-        )
+        raise InputError("patience_law gives only the shape of patience: add its mean, as in --patience 5m")
     return study
 
 

@@ -67,9 +67,8 @@ def _parse_target(text: str, earlier: list[Target]) -> Target:
         threshold = units.seconds(f"the answer time of target {text!r}", match[2], allow_zero=True)
         levels = [target for target in earlier if target.threshold is not None]
         column = f"service_level_{units.duration_text(threshold)}" if levels else "service_level"
-        return Target(
-            column, units.share(f"the service level of target {text!r}", match[1].strip()), threshold
-        )
+        level = units.share(f"the service level of target {text!r}", match[1].strip())
+        return Target(column, level, threshold)
     if match := _UPPER_BOUND.fullmatch(text):
         name = re.sub("[_ ]", "-", match[1].strip()).removeprefix("max-")
         column = _MEASURES[checks.choice(f"the measure of target {text!r}", name, _MEASURES)]

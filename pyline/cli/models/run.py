@@ -25,7 +25,6 @@ def run(arguments: argparse.Namespace) -> None:
         with line_solver_served():
             runpy.run_path(str(script), run_name="__main__")
     except LineError as error:
-        lines = [
-            step.lineno for step in traceback.extract_tb(error.__traceback__) if step.filename == str(script)
-        ]
+        steps = traceback.extract_tb(error.__traceback__)
+        lines = [step.lineno for step in steps if step.filename == str(script)]
         raise LineError(f"{arguments.script}, line {lines[-1]}: {error}") from None

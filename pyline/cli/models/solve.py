@@ -28,9 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     settings = options.solver_options(arguments)
-    solver = getattr(solvers, arguments.solver.upper())(
-        load_model(arguments.model), lang=arguments.lang, **settings
-    )
+    model = load_model(arguments.model)
+    solver = getattr(solvers, arguments.solver.upper())(model, lang=arguments.lang, **settings)
     if not hasattr(solver, _TABLES[arguments.table]):
         raise InputError("--table intervals needs a simulator: --solver ssa, ldes or jmt")
     table = getattr(solver, _TABLES[arguments.table])()

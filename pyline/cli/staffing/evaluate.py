@@ -13,12 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_arguments(parser)
     parser.add_argument("--method", help="exact or simulation (default: exact where it applies)")
     volume = parser.add_argument_group("uncertain volume").add_mutually_exclusive_group()
-    volume.add_argument(
-        "--spread", action="store_true", help="show the service at the volume of each day of the file"
-    )
-    volume.add_argument(
-        "--forecast-error", help="show the service if volume has this coefficient of variation"
-    )
+    volume.add_argument("--spread", action="store_true", help="show the service at each day's volume")
+    volume.add_argument("--forecast-error", help="likewise, if volume has this coefficient of variation")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -31,8 +27,5 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         table = staffing.evaluate(demand, plan, **settings)
         more = output.history(arguments, demand, table, settings)
-    output.print_result(table, more.get("history"))
-    if "spread" in more:
-        print()
-        output.print_table(more["spread"])
+    output.print_result(table, more)
     output.write(arguments.out, arguments.force, table, **more)

@@ -36,6 +36,39 @@ FILE_OPTIONS = {
     "separator": "that of a text file: , ; | tab or space",
     "encoding": "the encoding of a text file (default: UTF-8, UTF-16 or Windows-1252)",
 }
+_SYSTEM = {
+    "aht": "mean handle time, such as 4m or 4:12 (default: that of the file)",
+    "target": "80%%/20s, wait=30s, abandon=5%%, delay=20%%, blocking=1%% or occupancy=85%%",
+    "patience": "mean time that callers will wait, or log (default: for ever)",
+    "lines": "the most calls present, in service or waiting",
+    "waiting_room": "the most calls waiting; 0 gives the loss system",
+    "end_of_shift": "preemptive (default) hands a call back; exhaustive finishes it",
+    "start": "empty, steady or periodic (default: whichever fits the hours)",
+    "shrinkage": "the share of scheduled time not spent on duty, such as 30%%",
+    "tolerance": "the most probability that may be lost (default: 1e-10)",
+}
+_SIMULATION = {
+    "handle_law": "lognormal:CV, gamma:CV, weibull:CV, deterministic, or log",
+    "patience_law": "likewise, for patience",
+    "replications": "default: 200",
+    "seed": "default: 1",
+}
+_PLANNING = {
+    "method": "exact (default), simulation, erlang-b, erlang-c, erlang-a, mol or sqrt",
+    "min_agents": "the fewest agents in an open interval",
+    "overtime_rate": "the cost of an hour of overtime in planned hours (default: 1.5)",
+    "risk": "the share of days on which the plan may miss, such as 10%%",
+    "forecast_error": "the volume's coefficient of variation (default: the file's days)",
+}
+_WHOLE = ("header", "lines", "waiting_room", "replications", "seed", "min_agents")
+_REPEATED = ("map", "where", "outcome", "unit", "sheet", "header", "target")
+
+
+def _add_options(group: Any, options: dict[str, str]) -> None:
+    for name, summary in options.items():
+        kind = int if name in _WHOLE else float if name in ("tolerance", "overtime_rate") else str
+        action, remark = ("append", "; may be repeated") if name in _REPEATED else ("store", "")
+        group.add_argument(f"--{name.replace('_', '-')}", action=action, type=kind, help=summary + remark)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,64 +77,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data.add_argument("--sample", action="store_true", help="use a synthetic call centre instead of a file")
     data.add_argument("--interval", help="the staffing interval, such as 15m (default: that of the file)")
     data.add_argument("--days", help="keep these days: mon, mon-fri, 2024-01-31 or 2024-01-01..2024-01-31")
-    data.add_argument(
-        "--average",
-        nargs="?",
-        const="day",
-        choices=["day", "weekday"],
-        help="use the mean day, or one per weekday",
-    )
-    system = parser.add_argument_group("the system and its targets")
-    system.add_argument("--aht", help="mean handle time, such as 4m or 4:12 (default: that of the file)")
-    system.add_argument(
-        "--target",
-        action="append",
-        help="80%%/20s, wait=30s, abandon=5%%, delay=20%%, blocking=1%% or occupancy=85%%; repeat to combine",
-    )
-    system.add_argument("--patience", help="mean time that callers will wait, or log (default: for ever)")
-    system.add_argument("--lines", type=int, help="the most calls present, in service or waiting")
-    system.add_argument("--waiting-room", type=int, help="the most calls waiting; 0 gives the loss system")
-    system.add_argument(
-        "--end-of-shift", help="preemptive (default) hands a call back; exhaustive finishes it"
-    )
-    system.add_argument("--start", help="empty, steady or periodic (default: whichever fits the hours)")
-    system.add_argument("--shrinkage", help="the share of scheduled time not spent on duty, such as 30%%")
-    system.add_argument(
-        "--tolerance", type=float, help="the most probability that may be lost (default: 1e-10)"
-    )
-    simulation = parser.add_argument_group("simulation")
-    simulation.add_argument("--handle-law", help="lognormal:CV, gamma:CV, weibull:CV, deterministic, or log")
-    simulation.add_argument("--patience-law", help="likewise, for patience")
-    simulation.add_argument("--replications", type=int, help="default: 200")
-    simulation.add_argument("--seed", type=int, help="default: 1")
+    means = "use the mean day, or one per weekday"
+    data.add_argument("--average", nargs="?", const="day", choices=["day", "weekday"], help=means)
+    _add_options(parser.add_argument_group("the system and its targets"), _SYSTEM)
+    _add_options(parser.add_argument_group("simulation"), _SIMULATION)
     add_file_options(parser)
     output.add_arguments(parser)
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading files", "`pyline inspect FILE` shows what is inferred.")
-    for name, summary in FILE_OPTIONS.items():
-        flag = f"--{name.replace('_', '-')}"
-        if name in ("map", "where", "outcome", "unit", "sheet", "header"):
-            kind = int if name == "header" else str
-            group.add_argument(flag, action="append", type=kind, help=f"{summary}; may be repeated")
-        else:
-            group.add_argument(flag, help=summary)
+    _add_options(group, FILE_OPTIONS)
 
 
 def add_planning_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("planning")
-    group.add_argument(
-        "--method", help="exact (default), simulation, erlang-b, erlang-c, erlang-a, mol or sqrt"
-    )
-    group.add_argument("--min-agents", type=int, help="the fewest agents in an open interval")
-    group.add_argument(
-        "--overtime-rate", type=float, help="the cost of an hour of overtime in planned hours (default: 1.5)"
-    )
-    group.add_argument("--risk", help="the share of days on which the plan may miss, such as 10%%")
-    group.add_argument(
-        "--forecast-error", help="the volume's coefficient of variation (default: the file's days)"
-    )
+    _add_options(parser.add_argument_group("planning"), _PLANNING)
 
 
 def settings(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -73,20 +73,22 @@ def print_table(table: pd.DataFrame) -> None:
     print(display.as_text(table).to_string(index=False) if len(table) else "No rows.", end="\n\n")
 
 
-def print_result(table: pd.DataFrame, history: pd.DataFrame | None = None) -> None:
+def print_result(table: pd.DataFrame, more: dict[str, pd.DataFrame]) -> None:
     print_table(table)
     if display.is_evaluation(table):
         summary = staffing.overall(table)
         facts = display.summary_text(summary)
         print("Overall: " + ", ".join(f"{name} {text}" for name, text in facts.items()))
         if "intervals_missed" in summary:
-            print(*display.headline(table, history), sep="\n")
+            print(*display.headline(table, more.get("history")), sep="\n")
         for remark in display.remarks(table):
             print(remark)
     if table.attrs:
-        print(
-            "Settings: " + "; ".join(f"{name} {text}" for name, text in display.settings_text(table).items())
-        )
+        settings = display.settings_text(table)
+        print("Settings: " + "; ".join(f"{name} {text}" for name, text in settings.items()))
+    if "spread" in more:
+        print()
+        print_table(more["spread"])
 
 
 def write(paths: list[str], force: bool, table: pd.DataFrame, **more: pd.DataFrame) -> None:

@@ -28,12 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     shifts = as_shifts(arguments.shift, **given(arguments, "decimal", "encoding"))
     settings, uncertainty = options.settings(arguments), given(arguments, "risk", "forecast_error")
+    needs_days = bool(arguments.risk and not arguments.forecast_error)
     has_demand = arguments.sample or arguments.file is not None
     if has_demand and not (arguments.sample or arguments.plan or settings.keys() - {"shrinkage"}):
         # With no settings to plan by, the file is the plan.
         arguments.plan, has_demand = arguments.file, False
     if has_demand or arguments.plan is None:
-        demand = options.read_demand(arguments, history=bool(arguments.risk and not arguments.forecast_error))
+        demand = options.read_demand(arguments, history=needs_days)
     elif unused := settings.keys() - {"shrinkage"}:
         raise InputError(
             f"to evaluate the roster with --{min(unused).replace('_', '-')}, give a file of calls too"
@@ -44,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.plan is None:
         plan = staffing.plan(demand, **settings, **uncertainty)
         settings.pop("method", None)
-        if arguments.risk and not arguments.forecast_error:
+        if needs_days:
             demand = demand.averaged()
     elif uncertainty:
         raise InputError("--risk and --forecast-error shape a new plan, so they have no effect on --plan")
@@ -56,10 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
     output.print_table(roster.shifts)
     proof = f"within {roster.gap:.2%} of the least possible" if roster.gap else "the least possible"
     print(f"{roster.shifts['count'].sum():,} shifts cost {roster.cost:,.10g}, {proof}.\n")
-    output.print_result(table, more.get("history"))
+    output.print_result(table, more)
     for path in arguments.out:
-        holds_one_table = Path(path).suffix.lower() in (".csv", ".tsv")
-        output.write(
-            [path], arguments.force, roster.shifts if holds_one_table else table, shifts=roster.shifts, **more
-        )
+        shown = roster.shifts if Path(path).suffix.lower() in (".csv", ".tsv") else table
+        output.write([path], arguments.force, shown, shifts=roster.shifts, **more)
     output.write(list(given(arguments, "plan_out").values()), arguments.force, table, **more)

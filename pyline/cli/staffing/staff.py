@@ -12,9 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_arguments(parser)
     options.add_planning_arguments(parser)
     parser.add_argument("--margin", help="plan for this much more volume, such as 10%%")
-    parser.add_argument(
-        "--compare", action="store_true", help="plan by every method, and compare the results"
-    )
+    parser.add_argument("--compare", action="store_true", help="plan by every method, side by side")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -39,8 +37,5 @@ def run(arguments: argparse.Namespace) -> None:
         if uncertainty:
             days = staffing.spread(demand, table, forecast_error=arguments.forecast_error, **settings)
             more |= {"spread": staffing.spread_summary(days), "days": days}
-    output.print_result(table, more.get("history"))
-    if "spread" in more:
-        print()
-        output.print_table(more["spread"])
+    output.print_result(table, more)
     output.write(arguments.out, arguments.force, table, **more)

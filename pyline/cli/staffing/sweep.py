@@ -1,6 +1,7 @@
 """`pyline sweep`: repeat a study over the values of one or more parameters."""
 
 import argparse
+import contextlib
 from typing import Any
 
 from pyline import staffing
@@ -29,23 +30,19 @@ def run(arguments: argparse.Namespace) -> None:
         name, equals, values = text.partition("=")
         if not equals or not values.strip():
             raise InputError(f"write --vary {text} as a name and its values, such as aht=3m,4m,5m")
-        vary.setdefault(name.strip().lstrip("-"), []).extend(
-            _value(value.strip()) for value in values.split(",")
-        )
+        vary.setdefault(name.strip().lstrip("-"), []).extend(map(_value, values.split(",")))
     uncertainty = given(arguments, "risk", "forecast_error")
     names = {name.replace("-", "_") for name in [*vary, *uncertainty]}
     demand = options.read_demand(arguments, history="risk" in names and "forecast_error" not in names)
     plan = None if arguments.plan is None else options.read_plan(arguments, arguments.plan)
     settings = options.settings(arguments) | uncertainty
     table = staffing.sweep(demand, vary, plan=plan, history=not arguments.no_history, **settings)
-    output.print_result(table)
+    output.print_result(table, {})
     output.write(arguments.out, arguments.force, table)
 
 
 def _value(text: str) -> Any:
     for kind in (int, float):
-        try:
+        with contextlib.suppress(ValueError):
             return kind(text)
-        except ValueError:
-            continue
-    return text
+    return text.strip()

@@ -237,9 +237,8 @@ class Chain:
         for period in range(self._first_periods[interval], self._first_periods[interval + 1]):
             state, cohort = solve_period(self._model, period, state, cohort, threshold, follow, totals)
         if state.first + len(state.values) > MOST_PRESENT:
-            raise LimitError(
-                f"the queue passes the limit of {MOST_PRESENT:,} calls at {self.stretch.labels[interval]}"
-            )
+            where = self.stretch.labels[interval]
+            raise LimitError(f"the queue passes the limit of {MOST_PRESENT:,} calls at {where}")
         return state, cohort, totals
 
     def _follow(self, period: int, cohort: Cohort, totals: Floats) -> int:
@@ -252,9 +251,7 @@ class Chain:
             return period
         while len(cohort.calls):
             is_last = not timetable.periodic and period >= len(timetable.agents) - 1
-            if (is_last and timetable.agents[-1] == 0) or not (
-                timetable.agents[-1] or timetable.agents.any()
-            ):
+            if timetable.agents[-1] == 0 and (is_last or not timetable.agents.any()):
                 if timetable.abandon_rate == 0 and cohort.calls.sum() > self.study.tolerance:
                     totals[WAIT] = math.inf  # no agent ever comes
                 break

@@ -155,11 +155,8 @@ def _window(timetable: Timetable, calls: Calls, state: Band) -> tuple[int, int, 
         agents += max(places_gained(timetable, later), 0)
         leave_rate = max(leave_rate, death_rate(regime_of(timetable, later), top))
     # A state above this can neither be answered in time nor fall to one that can.
-    return (
-        bottom,
-        min(top, agents + _poisson_bound(leave_rate * (calls.length + calls.threshold))),
-        leave_rate,
-    )
+    reach = agents + _poisson_bound(leave_rate * (calls.length + calls.threshold))
+    return bottom, min(top, reach), leave_rate
 
 
 @jitable
@@ -186,18 +183,15 @@ def answered_in_time(
         return 0.0
     tick = 1 / (calls.rate + leave_rate)
     panels, sure_nodes = _sure_rule((calls.rate + 2 * leave_rate) * calls.length, tolerance)
-    nodes = (
-        sure_nodes if panels > 1 or sure_nodes < 20 else (sure_nodes // 2 // NODE_STRIDE + 1) * NODE_STRIDE
-    )
+    is_worth_trying = panels == 1 and sure_nodes >= 20
+    nodes = (sure_nodes // 2 // NODE_STRIDE + 1) * NODE_STRIDE if is_worth_trying else sure_nodes
     while True:
         rule, sums, done = rules[nodes // NODE_STRIDE], np.zeros(4), 0.0
         found = Band(state.first, state.values[: top + 1 - state.first])
         for point in range(panels * nodes):
             offset = (point // nodes + rule[NODES, point % nodes]) * calls.length / panels
-            work, series = (
-                np.zeros((4, top - bottom + 3)),
-                power_series((offset - done) / tick, tiny / panels),
-            )
+            work = np.zeros((4, top - bottom + 3))
+            series = power_series((offset - done) / tick, tiny / panels)
             add_scaled(work[OLD][found.first - bottom + 1 :], 1.0, found.values)
             sum_series(regime, bottom - 1, calls.rate * tick, tick, series, False, work)
             found, done = Band(bottom, work[FINAL][1:-1]), offset

@@ -22,13 +22,12 @@ def handle_times_left(timetable: Timetable) -> Floats:
 
 def calls_taken_along(state: Band, before: int, after: int) -> float:
     """Return the mean number of agents who are busy as their shift ends. Idle agents leave first."""
-    present = state.first + np.arange(len(state.values))
-    return float(np.maximum(np.minimum(present, before) - after, 0) @ state.values)
+    return float(np.maximum(np.minimum(state.present(), before) - after, 0) @ state.values)
 
 
 def work_left(state: Band, agents: int, service_rate: float, abandon_rate: float) -> float:
     """Return the mean time that a team works to clear a state. Callers who abandon first need none."""
-    present = state.first + np.arange(len(state.values))
+    present = state.present()
     if abandon_rate == 0:
         return float(present @ state.values) / service_rate
     places = np.arange(1, max(present[-1] - agents, 0) + 1)

@@ -118,12 +118,10 @@ def _solve_period(
     if len(state.values) == 0:
         return _hand_over(state, advance_cohort(regime, length, cohort, totals), regime.tiny, out)
     # If nobody abandons, the new calls still waiting at the end are the whole queue less the older ones.
-    is_short = (
-        state.first + len(state.values) - regime.agents < 4 * death_rate(regime, regime.agents) * length + 500
-    )
-    by_difference = (
-        waits and regime.abandon_rate == 0 and regime.agents > 0 and is_short and totals[ARRIVALS] > 1
-    )
+    longest_queue = state.first + len(state.values) - regime.agents
+    is_short = longest_queue < 4 * death_rate(regime, regime.agents) * length + 500
+    is_patient = regime.abandon_rate == 0 and regime.agents > 0
+    by_difference = waits and is_patient and is_short and totals[ARRIVALS] > 1
     older, own_older = nobody, nobody
     if by_difference:
         older = advance_cohort(regime, length, whole_queue(regime, state), np.zeros(len(totals)))

@@ -11,14 +11,14 @@ from pyline.api.qsys.closed_form import erlang
 from pyline.api.qsys.impatience.abandonment import erlang_a_chances
 from pyline.errors import LimitError
 from pyline.staffing.exact.regimes import Band
-from pyline.staffing.study import UNLIMITED, Study
+from pyline.staffing.study import Study
 
 MOST_PRESENT = 2_000_000
 
 
 def stationary(arrival_rate: float, service_rate: float, agents: int, study: Study, tiny: float) -> Band:
     """Return the steady distribution of the number present, which must exist, down to `tiny`."""
-    limit = min(study.lines, agents + study.waiting_room)
+    limit = study.limit(agents)
     if arrival_rate == 0 or limit == 0:
         return Band(0, np.ones(1))
     if agents == 0 and study.patience is None:
@@ -52,20 +52,13 @@ def erlang_c(load: float, service_rate: float, agents: int, study: Study) -> dic
 
 def erlang_a(load: float, service_rate: float, agents: int, study: Study) -> dict[str, float]:
     """Measures with the study's patience and lines."""
-    agents_in_use = min(agents, study.lines)
-    room = min(study.lines - agents_in_use, study.waiting_room) if study.is_bounded else UNLIMITED
-    result = qsys.qsys_erlanga(
-        load * service_rate,
-        service_rate,
-        study.abandon_rate,
-        agents_in_use,
-        math.inf if room == UNLIMITED else room,
-        wPoints=list(study.thresholds.values()) or [0.0],
-    )
+    agents_in_use, times = min(agents, study.lines), list(study.thresholds.values()) or [0.0]
+    room = study.limit(agents_in_use) - agents_in_use if study.is_bounded else math.inf
+    rates = load * service_rate, service_rate, study.abandon_rate
+    result = qsys.qsys_erlanga(*rates, agents_in_use, room, wPoints=times)
     admitted = 1 - result["probLoss"]
-    levels = dict(
-        zip(study.thresholds, admitted * result["probServed"] * result["cdfWaitServed"], strict=False)
-    )
+    on_time = admitted * result["probServed"] * result["cdfWaitServed"]
+    levels = dict(zip(study.thresholds, on_time, strict=False))
     delayed, abandoned = admitted * (1 - result["probNoWait"]), admitted * result["probAbandon"]
     occupancy = result["utilization"] * agents_in_use / agents
     return levels | _measures(result["meanWaitServed"], delayed, abandoned, result["probLoss"], occupancy)

@@ -72,19 +72,14 @@ def _move_cohort(
     regime: Regime, first: int, tick: float, series: Floats, k: int, ranks: Floats, totals: Floats
 ) -> None:
     """Add term k of the series for a cohort whose entry 0 is rank `first`, and make its next jump."""
-    count, waited, final_count, final_waited = (
-        ranks[COUNT],
-        ranks[WAITED],
-        ranks[FINAL_COUNT],
-        ranks[FINAL_WAITED],
-    )
+    count, waited = ranks[COUNT], ranks[WAITED]
     if first == regime.agents + 1:
         answers = series[1, k] * tick * death_rate(regime, regime.agents)
         totals[ANSWERED_LATER] += answers * count[0]
         totals[WAIT] += answers * waited[0]
     if series[0, k] > 0:
-        add_scaled(final_count, series[0, k], count)
-        add_scaled(final_waited, series[0, k], waited)
+        add_scaled(ranks[FINAL_COUNT], series[0, k], count)
+        add_scaled(ranks[FINAL_WAITED], series[0, k], waited)
     lowest, slope = death_rate(regime, first) * tick, regime.abandon_rate * tick
     for i in range(len(count) - 1):
         down = lowest + slope * np.int32(i)
@@ -209,9 +204,8 @@ def _window(
     noise = spread * (math.sqrt((arrival_rate + fastest) * duration) + 2)
     fall = max(slowest - (arrival_rate if state.first < regime.limit else 0), 0.0) * duration + noise
     rise = max(arrival_rate - fastest, 0.0) * duration + noise
-    return edge_of(regime, arrival_rate, state, -1, int(fall)), edge_of(
-        regime, arrival_rate, state, 1, int(rise)
-    )
+    bottom = edge_of(regime, arrival_rate, state, -1, int(fall))
+    return bottom, edge_of(regime, arrival_rate, state, 1, int(rise))
 
 
 @jitable

@@ -74,9 +74,8 @@ def labels(clock: Ints, calendar: str) -> Any:
         return clock.astype("datetime64[ns]")
     if calendar == "weekday":
         return [f"{_WEEKDAYS[time // DAY % 7]} {time_text(time % DAY)}" for time in clock.tolist()]
-    return [
-        time_text(time) for time in (clock % DAY if len(clock) and np.ptp(clock) < DAY else clock).tolist()
-    ]
+    within_a_day = len(clock) and np.ptp(clock) < DAY
+    return [*map(time_text, (clock % DAY if within_a_day else clock).tolist())]
 
 
 def label_text(clock: int, calendar: str) -> str:

@@ -126,9 +126,8 @@ def _time_format(column: pd.Series, has_dates: bool) -> str | None:
     def all_like(pattern: str) -> bool:
         return all(re.fullmatch(pattern, text) for text in texts)
 
-    if all_like(times.BARE_HOUR) and (
-        names.has(str(column.name), "hour") or column.name == " "
-    ):  # or the headings
+    is_heading = column.name == " "
+    if all_like(times.BARE_HOUR) and (is_heading or names.has(str(column.name), "hour")):
         return "hours"
     form = next((form for pattern, form in _TIME_FORMATS.items() if all_like(pattern)), None)
     if form == "days":  # a serial number must be a whole minute, unless it has too many digits to be exact

@@ -10,6 +10,7 @@ import numpy as np
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError
 from pyline.lazy import pd
+from pyline.numerics.piecewise import expand_ranges
 from pyline.staffing import units
 from pyline.staffing.demand import Demand, Flags, check_rows
 from pyline.staffing.inputs import cells, names
@@ -96,8 +97,7 @@ def _filled(demand: Demand, holes: Ints, opens: Flags) -> Demand:
     """Fill each hole, given by its length, with rows that have no calls and are as long as the row before."""
     copies = 1 + np.append(-(-holes // demand.lengths[:-1]), 0)
     check_rows(copies.sum())
-    rows = np.repeat(np.arange(len(copies)), copies)
-    copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    rows, copy = expand_ranges(np.zeros_like(copies), copies)
     filled, elapsed = demand.take(rows), copy * demand.lengths[rows]
     return dataclasses.replace(
         filled,

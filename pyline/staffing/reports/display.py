@@ -64,13 +64,10 @@ def is_evaluation(table: pd.DataFrame) -> bool:
 
 
 def summary_text(summary: pd.Series) -> dict[str, str]:
-    facts = as_text(summary.drop("intervals_missed", errors="ignore").to_frame().T).iloc[0]
-    return {
-        name.removesuffix("_s").replace("_", " "): f"{text}s"
-        if name == "mean_wait_s" and text[-1].isdigit()
-        else text
-        for name, text in facts.items()
-    }
+    facts = as_text(summary.drop("intervals_missed", errors="ignore").to_frame().T).iloc[0].to_dict()
+    if facts["mean_wait_s"][-1].isdigit():
+        facts["mean_wait_s"] += "s"
+    return {name.removesuffix("_s").replace("_", " "): text for name, text in facts.items()}
 
 
 def verdict(summary: pd.Series) -> str:
@@ -84,18 +81,15 @@ def verdict(summary: pd.Series) -> str:
 def headline(table: pd.DataFrame, history: pd.DataFrame | None) -> list[str]:
     """Give the verdict and, from the result of `over_history`, what the real days add to it."""
     summary = overall(table)
-    if history is None and "mean_of" in table.attrs:
-        mean = f"for the mean of {table.attrs['mean_of']}, but was not tried on those days"
-        return [f"{verdict(summary)} {mean}."]
     if history is None:
-        return [f"{verdict(summary)}."]
+        mean = table.attrs.get("mean_of")
+        untried = f" for the mean of {mean}, but was not tried on those days" if mean else ""
+        return [f"{verdict(summary)}{untried}."]
     real = history.iloc[0]
     outcome = f"misses on {real['days_missed']:,.0f} of the" if real["days_missed"] else "holds on all"
     days = f"By their own calls, it {outcome} {real['days']:,.0f} real days"
     if "service_level" in real:
-        days += (
-            f": service level {real['service_level']:.0%}, worst day {real['worst_day_service_level']:.0%}"
-        )
+        days += f": service level {real.service_level:.0%}, worst day {real.worst_day_service_level:.0%}"
     hours, planned = real["safe_agent_hours"], summary["agent_hours"]
     cost = f"Holding on 9 days in 10 takes {hours:,.1f} agent hours"
     cost += f", {hours / planned - 1:.1%} more" if hours > planned > 0 else ""

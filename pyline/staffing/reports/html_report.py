@@ -39,11 +39,8 @@ def html_report(table: pd.DataFrame, more: dict[str, pd.DataFrame]) -> str:
             parts.append(f'<p class="{style}">{" ".join(display.headline(table, history))}</p>')
         parts += [f"<p>{remark}</p>" for remark in display.remarks(table)]
         parts.append(_facts(display.summary_text(summary), "figures"))
-    parts += [
-        _picture(table),
-        "<h2>Settings</h2>" * bool(table.attrs),
-        _facts(display.settings_text(table), "settings"),
-    ]
+    parts += [_picture(table), "<h2>Settings</h2>" * bool(table.attrs)]
+    parts.append(_facts(display.settings_text(table), "settings"))
     sections = [*more.items(), ("by interval" if "start" in table else "results", table)]
     for name, content in sorted(sections, key=lambda section: len(section[1])):  # long tables last
         title = f"<h2>{escape(name.replace('_', ' ').capitalize())}</h2>"
@@ -56,10 +53,8 @@ def _heading(column: str) -> str:
 
 
 def _facts(facts: dict[str, str], style: str) -> str:
-    items = "".join(
-        f"<div><dt>{_heading(name)}</dt><dd>{escape(value)}</dd></div>" for name, value in facts.items()
-    )
-    return f'<dl class="{style}">{items}</dl>'
+    items = (f"<div><dt>{_heading(name)}</dt><dd>{escape(text)}</dd></div>" for name, text in facts.items())
+    return f'<dl class="{style}">{"".join(items)}</dl>'
 
 
 def _picture(table: pd.DataFrame) -> str:
@@ -74,9 +69,7 @@ def _picture(table: pd.DataFrame) -> str:
 def _table(table: pd.DataFrame) -> str:
     text = display.as_text(table)
     rows = ["<tr>" + "".join(f"<th>{_heading(name)}</th>" for name in text) + "</tr>"]
-    for cells, met in zip(
-        text.itertuples(index=False), table.get("meets_target", [True] * len(text)), strict=True
-    ):
+    for met, cells in zip(table.get("meets_target", [True] * len(text)), text.to_numpy(), strict=True):
         opening = "<tr>" if met else '<tr class="miss">'
         rows.append(opening + "".join(f"<td>{escape(cell)}</td>" for cell in cells) + "</tr>")
     return '<div class="scroll"><table>\n' + "\n".join(rows) + "\n</table></div>"

@@ -55,9 +55,8 @@ def write(
         elif suffix == ".xlsx":
             _write_workbook(table, more, scratch)
         elif suffix == ".json":
-            scratch.write_text(
-                json.dumps(_document(table, more), indent=1, allow_nan=False) + "\n", encoding="utf-8"
-            )
+            text = json.dumps(_document(table, more), indent=1, allow_nan=False)
+            scratch.write_text(f"{text}\n", encoding="utf-8")
         elif suffix == ".html":
             scratch.write_text(html_report(table, more), encoding="utf-8")
         else:
@@ -108,25 +107,22 @@ def _write_workbook(table: pd.DataFrame, more: dict[str, pd.DataFrame], path: Pa
         sheet = book.create_sheet(name)
         sheet.freeze_panes = "A2"
         for index, column in enumerate(content, 1):
-            sheet.column_dimensions[openpyxl.utils.get_column_letter(index)].width = max(
-                len(column) + 3, 18 * (index == 1)
-            )
-        sheet.append([_sheet_cell(sheet, column, None) for column in content])
-        formats = ["0.0%" if display.is_share(column) else None for column in content]
+            width = max(len(column) + 3, 18 * (index == 1))
+            sheet.column_dimensions[openpyxl.utils.get_column_letter(index)].width = width
+        sheet.append([_sheet_cell(sheet, column, False) for column in content])
+        shares = [*map(display.is_share, content)]
         for row in content.itertuples(index=False):
-            sheet.append(
-                [_sheet_cell(sheet, value, style) for value, style in zip(row, formats, strict=True)]
-            )
+            sheet.append([_sheet_cell(sheet, *cell) for cell in zip(row, shares, strict=True)])
     book.save(path)
 
 
-def _sheet_cell(sheet: Any, value: Any, number_format: str | None) -> Any:
+def _sheet_cell(sheet: Any, value: Any, is_share: bool) -> Any:
     plain = value if isinstance(value, pd.Timestamp) else _plain(value)
     if isinstance(plain, str):
         cell = openpyxl.cell.WriteOnlyCell(sheet, openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub(" ", plain))
         cell.data_type = "s"  # text stays text, even if it starts with "="
         return cell
     cell = openpyxl.cell.WriteOnlyCell(sheet, plain)
-    if number_format:
-        cell.number_format = number_format
+    if is_share:
+        cell.number_format = "0.0%"
     return cell

@@ -19,9 +19,8 @@ from pyline.staffing.study import MEASURES
 openpyxl = LazyModule("openpyxl")
 
 PICTURE_MARK = "Drawn by pyline"
-_MARKS = {".json": f'"format": "{JSON_FORMAT}"', ".html": TITLE} | dict.fromkeys(
-    (".png", ".svg", ".pdf"), PICTURE_MARK
-)
+_MARKS = {".json": f'"format": "{JSON_FORMAT}"', ".html": TITLE}
+_MARKS |= dict.fromkeys((".png", ".svg", ".pdf"), PICTURE_MARK)
 _SHEETS = {"results", "overall", "settings", "shifts", "spread", "days", "history"}
 # Every table of pyline's has one of these sets of columns, and no columns but these and the optional ones.
 _TABLES = [

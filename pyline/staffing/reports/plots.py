@@ -89,9 +89,8 @@ def _by_interval(table: pd.DataFrame, targets: tuple[Target, ...]) -> figure.Fig
         column = target.column if target else "delay"
         values, middles = table[column].to_numpy(), (edges[:-1] + edges[1:]) / 2
         scale = _scale(column)
-        axes.stairs(
-            np.where(np.isinf(values), np.nan, values) * scale, edges, color=BLUE, label="achieved", **line
-        )
+        finite = np.where(np.isinf(values), np.nan, values)
+        axes.stairs(finite * scale, edges, color=BLUE, label="achieved", **line)
         if f"{column}_ci" in table:
             low, high = ((values + sign * table[f"{column}_ci"]) * scale for sign in (-1, 1))
             axes.stairs(high, edges, baseline=low, fill=True, color=BLUE, alpha=0.2, label="95% interval")
@@ -105,31 +104,21 @@ def _scale(column: str) -> int:
 
 def _judge(axes: Any, places: np.ndarray, values: np.ndarray, column: str, target: Target | None) -> None:
     """Draw the target, and mark the values that miss it."""
+    scale = _scale(column)
     if target:
-        axes.axhline(
-            target.bound * _scale(column), color=GREY, linestyle="--", linewidth=1, label=f"target {target}"
-        )
+        axes.axhline(target.bound * scale, color=GREY, linestyle="--", linewidth=1, label=f"target {target}")
         missed = ~target.is_met(values) & np.isfinite(values)
         if missed.any():
             size = 4 if len(values) < 500 else 1
-            axes.plot(
-                places[missed],
-                values[missed] * _scale(column),
-                "o",
-                color=RED,
-                markersize=size,
-                label="missed",
-            )
+            axes.plot(places[missed], values[missed] * scale, "o", color=RED, markersize=size, label="missed")
     name = "Service level" if column.startswith("service_level") else column.replace("_", " ").capitalize()
-    _label(axes, _NAMES.get(column, f"{name} (%)" if _scale(column) == 100 else name))
+    _label(axes, _NAMES.get(column, f"{name} (%)" if scale == 100 else name))
 
 
 def _by_row(table: pd.DataFrame, targets: tuple[Target, ...]) -> figure.Figure:
     keys = list(table.columns[: table.columns.get_loc("arrivals")])
     judged = {target.column: target for target in targets if target.column in table}
-    columns = [
-        name for name in ("agent_hours", "intervals_missed") if name in table and table[name].nunique() > 1
-    ]
+    columns = [n for n in ("agent_hours", "intervals_missed") if n in table and table[n].nunique() > 1]
     columns += list(judged) or [name for name in ("service_level", "delay") if name in table][:1]
     picture, panels = _panels(len(columns))
     places = table["volume"].to_numpy() if keys == ["day", "volume"] else np.arange(len(table))

@@ -12,7 +12,7 @@ from pyline.api import qsys
 from pyline.checks import Floats, Ints
 from pyline.distributions import NHPP
 from pyline.engines.output.replications import checkpoint
-from pyline.errors import InputError, UnsupportedError
+from pyline.errors import InputError
 from pyline.staffing.exact import steady
 from pyline.staffing.stretches import Stretch
 from pyline.staffing.study import UNLIMITED, Study
@@ -24,36 +24,30 @@ FORMULA_METHODS = ("erlang-b", "erlang-c", "erlang-a", "mol", "sqrt")
 _SAMPLES_PER_INTERVAL = 12
 
 
-def check_applies(method: str, study: Study) -> None:
-    """Refuse a formula that has no notion of something that a target bounds, or whose own input is absent."""
+def objection(method: str, study: Study) -> str | None:
+    """Say if a formula has no notion of something that a target bounds, or if its own input is absent."""
     columns = {target.column for target in study.targets}
     if method == "erlang-b" and study.waiting_room > 0:
-        raise UnsupportedError(
-            "erlang-b is for a system with no queue: give --waiting-room 0, or use erlang-c"
-        )
+        return "erlang-b is for a system with no queue: give --waiting-room 0, or use erlang-c"
     if method == "erlang-c" and (unknown := columns & {"abandonment", "blocking"}):
-        raise UnsupportedError(
-            f"erlang-c has no {unknown.pop()}, which a target bounds; erlang-a and exact have"
-        )
+        return f"erlang-c has no {unknown.pop()}, which a target bounds; erlang-a and exact have"
     if method == "erlang-a" and study.patience is None and not study.is_bounded:
-        raise UnsupportedError("erlang-a needs a patience, as in --patience 5m; without one, use erlang-c")
+        return "erlang-a needs a patience, as in --patience 5m; without one, use erlang-c"
+    return None
 
 
 def staff_by_formula(method: str, stretch: Stretch, study: Study) -> Ints:
     lengths = np.diff(stretch.edges)
-    arrivals, work = (
-        stretch.integral(stretch.arrival_rates),
-        stretch.integral(stretch.arrival_rates / stretch.service_rates),
-    )
+    arrivals = stretch.integral(stretch.arrival_rates)
+    work = stretch.integral(stretch.arrival_rates / stretch.service_rates)
     has_calls = arrivals > 0
     service_rates = np.where(has_calls, arrivals / np.where(has_calls, work, 1), stretch.service_rates[0])
     formula = {"erlang-b": steady.erlang_b, "erlang-c": steady.erlang_c}.get(method) or _formula_for(study)
     loads = peak_offered_load(stretch, study) if method in ("mol", "sqrt") else work / lengths
     agents = np.zeros(len(loads), dtype=np.int64)
     if method == "sqrt" and has_calls.any():
-        grade = _quality_of_service(
-            formula, work.sum() / lengths[has_calls].sum(), arrivals.sum() / work.sum(), study
-        )
+        mean_load = work.sum() / lengths[has_calls].sum()
+        grade = _quality_of_service(formula, mean_load, arrivals.sum() / work.sum(), study)
         agents = np.maximum(np.ceil(loads + grade * np.sqrt(loads) - 1e-9), has_calls).astype(np.int64)
     elif method != "sqrt":
         grade = 0.0
@@ -132,10 +126,8 @@ def _exponential_load(stretch: Stretch) -> Floats:
     loads = [0.0]
     for level, share in zip(levels.tolist(), (-np.expm1(-decays)).tolist(), strict=True):
         loads.append(loads[-1] + (level - loads[-1]) * share)
-    first = {"empty": 0.0, "steady": levels[0], "periodic": loads[-1] / -math.expm1(-decays.sum())}[
-        stretch.start
-    ]
-    return np.array(loads) + first * np.exp(-np.append(0, np.cumsum(decays)))
+    first = {"empty": 0.0, "steady": levels[0], "periodic": loads[-1] / -math.expm1(-decays.sum())}
+    return np.array(loads) + first[stretch.start] * np.exp(-np.append(0, np.cumsum(decays)))
 
 
 def _general_load(stretch: Stretch, study: Study, times: Floats) -> Floats:

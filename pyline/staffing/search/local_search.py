@@ -24,24 +24,24 @@ _SHAPING_SWEEPS = 5
 _WIDEST_DIP = 12  # intervals
 
 
-def find_plan(stretch: Stretch, study: Study, bar: Progress) -> Ints:
+def find_plan(study: Study, stretch: Stretch) -> Ints:
     """Shape a first guess, add agents until no interval misses, and then make every change that pays."""
     # Shaping looks at no cost, so it must not see that a dip in the plan gets calls finished in overtime.
     dips_pay = stretch.integral(stretch.service_rates).min() < 1
     rules = dataclasses.replace(study, end_of_shift="preemptive") if dips_pay else study
-    search = _Search(Chain(stretch, rules, first_guess(stretch, study)), bar)
-    if search.waits_are_short:
-        search.shape()
-    if rules != study:
-        search = _Search(Chain(stretch, study, search.agents), bar)
-    return search.finish()
+    with Progress("intervals tried") as bar:
+        search = _Search(Chain(stretch, rules, first_guess(stretch, study)), bar)
+        if search.waits_are_short:
+            search.shape()
+        if rules != study:
+            search = _Search(Chain(stretch, study, search.agents), bar)
+        return search.finish()
 
 
 def pays_to_lower(stretch: Stretch, study: Study, agents: Ints, cuts: Ints) -> Flags:
     """Which of these cuts, made in turn, save more in planned hours than they add in overtime."""
-    search = _Search(
-        Chain(stretch, dataclasses.replace(study, targets=()), agents), Progress("intervals tried")
-    )
+    chain = Chain(stretch, dataclasses.replace(study, targets=()), agents)
+    search = _Search(chain, Progress("intervals tried"))
     search.repair()
     return np.array([cut > 0 and search.change(interval, [-cut]) for interval, cut in enumerate(cuts)])
 
@@ -57,9 +57,8 @@ class _Search(Draft):
         is_monotone = study.end_of_shift == "preemptive" and not (
             study.patience and (self.needs_waits or study.abandon_rate > stretch.service_rates.min())
         )
-        self.must_settle = (
-            self.periodic and not is_monotone and stretch.integral(stretch.service_rates).sum() < 100
-        )
+        is_short = stretch.integral(stretch.service_rates).sum() < 100
+        self.must_settle = self.periodic and not is_monotone and is_short
 
     def finish(self) -> Ints:
         """Level only after improving, as levelling uses up slack that might have saved an agent."""
@@ -128,9 +127,7 @@ class _Search(Draft):
         while intervals:
             self.bar.advance(len(intervals))
             changed, rounds = list(filter(change, intervals)), rounds + 1
-            intervals = sorted(
-                {(interval + offset) % self.size for interval in changed for offset in offsets}
-            )
+            intervals = sorted({(made + offset) % self.size for made in changed for offset in offsets})
         return rounds > 1
 
     def _add(self, interval: int) -> bool:
@@ -138,9 +135,7 @@ class _Search(Draft):
         study, team = self.chain.study, self.agents[interval]
         exhaustive = study.end_of_shift == "exhaustive"
         if exhaustive and (interval or self.periodic) and self.agents[interval - 1] > team:
-            ahead = np.arange(
-                interval, interval + min(self.size - (0 if self.periodic else interval), _WIDEST_DIP)
-            )
+            ahead = interval + np.arange(min(self.size - (0 if self.periodic else interval), _WIDEST_DIP))
             rises = np.flatnonzero(self.agents[ahead % self.size] > team)
             is_short = len(rises) and rises[0] * self._shortest < self._dearest_call
             if is_short and self.change(interval, [1] * rises[0]):
@@ -191,8 +186,7 @@ class _Search(Draft):
         short = next((other for other in earlier if self.agents[other] < lines < UNLIMITED), None)
         if short is None:
             cause = f": {lines} lines block too many calls" if lines < UNLIMITED else ""
-            raise InputError(
-                f"no number of agents meets the target at {self.chain.stretch.labels[interval]}{cause}"
-            )
+            where = self.chain.stretch.labels[interval]
+            raise InputError(f"no number of agents meets the target at {where}{cause}")
         for other in range(short, max(2 * short - interval, earlier.stop), -1):
             self.chain.staff(other % self.size, max(self.agents[other], lines))

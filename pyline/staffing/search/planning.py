@@ -13,16 +13,15 @@ import numpy as np
 from pyline import checks
 from pyline.checks import Ints
 from pyline.engines.output.replications import run_all
-from pyline.errors import InputError
+from pyline.errors import InputError, UnsupportedError
 from pyline.lazy import pd
-from pyline.progress import Progress
 from pyline.staffing import evaluation, units
 from pyline.staffing.demand import Demand
-from pyline.staffing.search.formulas import FORMULA_METHODS, check_applies, first_guess, staff_by_formula
+from pyline.staffing.search.formulas import FORMULA_METHODS, first_guess, objection, staff_by_formula
 from pyline.staffing.search.local_search import find_plan
 from pyline.staffing.search.uncertainty import volume_at_risk
 from pyline.staffing.simulation import adjust_plan
-from pyline.staffing.stretches import Stretch, closed_intervals, split
+from pyline.staffing.stretches import closed_intervals, split
 from pyline.staffing.study import Settings, Study, read_study
 
 METHODS = ("auto", "exact", "simulation", *FORMULA_METHODS)
@@ -83,9 +82,7 @@ def _read_margin(margin: Any) -> float:
 
 def method_name(method: str) -> str:
     name = str(method).lower().replace("_", "-").replace(" ", "-")
-    return {"square-root": "sqrt", "erlangb": "erlang-b", "erlangc": "erlang-c", "erlanga": "erlang-a"}.get(
-        name, name
-    )
+    return re.sub("^erlang(?=[abc]$)", "erlang-", name).replace("square-root", "sqrt")
 
 
 def _check_targets(study: Study) -> None:
@@ -93,17 +90,16 @@ def _check_targets(study: Study) -> None:
         raise InputError("a plan needs a target, as in --target 80%/20s")
     for target in study.targets:
         if target.column == "abandonment" and study.patience is None:
-            raise InputError(
-                f"the target {target} needs callers who abandon: give a patience, as in --patience 5m"
-            )
-        if target.column == "blocking" and not study.is_bounded:
-            raise InputError(
-                f"the target {target} needs calls that can be blocked: give --lines or --waiting-room"
-            )
-        if (target.bound if target.threshold is None else 1 - target.bound) < 1e-8:
-            raise InputError(f"the target {target} is unreachable: calls come at random, so some always miss")
-        if (target.bound == 1 and target.column != "mean_wait_s") or target.bound == 0:
-            raise InputError(f"the target {target} asks for nothing, as any plan meets it")
+            problem = "needs callers who abandon: give a patience, as in --patience 5m"
+        elif target.column == "blocking" and not study.is_bounded:
+            problem = "needs calls that can be blocked: give --lines or --waiting-room"
+        elif (target.bound if target.threshold is None else 1 - target.bound) < 1e-8:
+            problem = "is unreachable: calls come at random, so some always miss"
+        elif (target.bound == 1 and target.column != "mean_wait_s") or target.bound == 0:
+            problem = "asks for nothing, as any plan meets it"
+        else:
+            continue
+        raise InputError(f"the target {target} {problem}")
 
 
 def _agents(demand: Demand, study: Study, method: str, executor: Executor | None) -> Ints:
@@ -117,19 +113,18 @@ def _agents(demand: Demand, study: Study, method: str, executor: Executor | None
         return agents
 
     if method in FORMULA_METHODS:
-        check_applies(method, study)
+        if problem := objection(method, study):
+            raise UnsupportedError(problem)
         return joined([staff_by_formula(method, stretch, study) for stretch in stretches])
     if method == "simulation":
         exponential = dataclasses.replace(study, handle_law=None, patience_law=None)
-        return joined([adjust_plan(part, study, _search(exponential, part), executor) for part in stretches])
+        return joined(
+            [adjust_plan(part, study, find_plan(exponential, part), executor) for part in stretches]
+        )
     evaluation.require_markovian(study)
     if demand.rate is not None:
         guess = joined([first_guess(stretch, study) + 1 for stretch in stretches])
         cold = dataclasses.replace(study, start="empty")
-        stretches = split(demand, study, closed, evaluation.refined(demand, guess, cold, closed)[1])
-    return joined(run_all(functools.partial(_search, study), stretches, executor=executor, label="days"))
-
-
-def _search(study: Study, stretch: Stretch) -> Ints:
-    with Progress("intervals tried") as bar:
-        return find_plan(stretch, study, bar)
+        _, halvings = evaluation.refined(demand, guess, cold, closed, evaluation.solve_exactly)
+        stretches = split(demand, study, closed, halvings)
+    return joined(run_all(functools.partial(find_plan, study), stretches, executor=executor, label="days"))

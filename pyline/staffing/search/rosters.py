@@ -10,6 +10,7 @@ import numpy as np
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError, ToleranceError
 from pyline.lazy import optimize, pd, sparse
+from pyline.numerics.piecewise import expand_ranges
 from pyline.progress import Progress, interruptibly
 from pyline.staffing import units
 from pyline.staffing.inputs import calendars
@@ -68,9 +69,8 @@ def cover(plan: Any, shifts: Any, *, shrinkage: Any = None, time_limit: Any = "6
     ends = begins + np.array([kind.working_spans()[-1][1] for kind in kinds])[kind_of[used]]
     chosen = {"shift": [kinds[kind].name for kind in kind_of[used]]}
     for name, times in {"start": begins, "end": ends}.items():
-        chosen[name] = calendars.labels(
-            times % DAY if schedule.calendar == "time" else times, schedule.calendar
-        )
+        clock = times % DAY if schedule.calendar == "time" else times
+        chosen[name] = calendars.labels(clock, schedule.calendar)
     present = (duty @ counts).astype(np.int64)
     coverage = {
         "start": calendars.labels(schedule.clock, schedule.calendar),
@@ -85,11 +85,8 @@ def cover(plan: Any, shifts: Any, *, shrinkage: Any = None, time_limit: Any = "6
 
 def _placements(schedule: Schedule, kind: Shift) -> tuple[Ints, Any]:
     """Return the intervals at which a shift may start, and which intervals each such shift is on duty in."""
-    size, step, spans = (
-        len(schedule.clock),
-        np.sort(schedule.lengths)[len(schedule.clock) // 2],
-        kind.working_spans(),
-    )
+    size, spans = len(schedule.clock), kind.working_spans()
+    step = np.sort(schedule.lengths)[size // 2]
     if any(time % step for span in spans for time in span):
         raise InputError(
             f"the length and breaks of shift {kind.name!r} must be multiples of the plan's interval, "
@@ -99,24 +96,16 @@ def _placements(schedule: Schedule, kind: Shift) -> tuple[Ints, Any]:
     earliest, latest = kind.start_window()
     finish = starts[:size] + spans[-1][1]
     last = np.searchsorted(starts, finish) - 1
-    ends_in_open_hours = finish <= np.maximum(
-        ends[last], starts[last] + step
-    )  # a last short interval counts in full
     nights = np.append(0, np.cumsum(starts[1:] - ends[:-1] >= _NIGHT))
-    ends_in_open_hours &= nights[last] == nights[:size]
+    closing = np.maximum(ends[last], starts[last] + step)  # a last short interval counts in full
+    ends_in_open_hours = (finish <= closing) & (nights[last] == nights[:size])
     window = latest - earliest if latest >= earliest else latest - earliest + DAY
     allowed = np.flatnonzero(ends_in_open_hours & ((schedule.clock - earliest) % DAY <= window))
-    rows, columns = [], []
-    for begin, end in spans:
-        first, stop = (
-            np.searchsorted(starts, starts[allowed] + begin),
-            np.searchsorted(ends, starts[allowed] + end, "right"),
-        )
-        column = np.repeat(np.arange(len(allowed)), np.maximum(stop - first, 0))
-        rows.append((first[column] + np.arange(len(column)) - np.searchsorted(column, column)) % size)
-        columns.append(column)
-    cells = np.concatenate(rows), np.concatenate(columns)
-    return allowed, sparse.csr_array((np.ones(len(cells[0])), cells), shape=(size, len(allowed)))
+    begins, stops = starts[allowed] + np.array(spans).T[:, :, None]  # by span and start
+    first, stop = np.searchsorted(starts, begins.ravel()), np.searchsorted(ends, stops.ravel(), "right")
+    span, interval = expand_ranges(first, np.maximum(stop - first, 0))
+    entries = interval % size, np.tile(np.arange(len(allowed)), len(spans))[span]
+    return allowed, sparse.csr_array((np.ones(len(span)), entries), shape=(size, len(allowed)))
 
 
 def _unrolled(schedule: Schedule, longest: int) -> tuple[Ints, Ints]:
@@ -159,9 +148,8 @@ def _cheapest(costs: Floats, rows: Any, bounds: Floats, seconds: float) -> tuple
             if result.x is None:
                 raise ToleranceError(f"no roster was found within the time limit: {result.message}")
             counts[own] = np.round(result.x)
-            least += (
-                float(counts[own] @ costs[own]) if result.success else max(result.mip_dual_bound, 0) * scale
-            )
+            cost = float(counts[own] @ costs[own])
+            least += cost if result.success else max(result.mip_dual_bound, 0) * scale
             bar.advance()
     gap = 1 - least / float(counts @ costs) if counts.any() else 0.0
     return counts, gap if gap > 1e-12 else 0.0

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
+import itertools
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Unpack
 
 from pyline import checks, stubs
@@ -19,15 +20,15 @@ from pyline.staffing.inputs.layout import Layout, as_layout
 from pyline.staffing.inputs.sources import Source, open_source
 from pyline.staffing.inputs.table import Table, stack_sheets
 
-_FIELDS = {
+_FIELDS = {  # a column whose name fits several fields has the first
     word: field
     for field, words in {
-        "length": "length duration hours",
         "breaks": "breaks break",
         "cost": "cost price",
         "earliest": "earliest",
         "latest": "latest",
         "most": "most max maximum",
+        "length": "length duration hours",
         "name": "name shift type",
     }.items()
     for word in words.split()
@@ -78,11 +79,7 @@ class Shift:
                 )
             begin = units.nanoseconds("the start of a break", after)
             pauses.append((begin, begin + units.nanoseconds("the length of a break", lasting)))
-        times = [
-            0,
-            *(time for pause in sorted(pauses) for time in pause),
-            units.nanoseconds("length", self.length),
-        ]
+        times = [0, *itertools.chain(*sorted(pauses)), units.nanoseconds("length", self.length)]
         if times != sorted(times):
             raise InputError(f"the breaks of shift {self.name!r} overlap, or run past its end")
         return list(zip(times[::2], times[1::2], strict=True))
@@ -123,11 +120,8 @@ def parse_shift(text: str) -> Shift:
 
 def _without_currency(cell: Any) -> Any:
     currency = r"[A-Z]{0,2}[$\u00a3\u00a5\u20a0-\u20bf]|[A-Z]{3}"
-    return (
-        re.sub(rf"^({currency})\s*(?=\d)|(?<=\d)\s*({currency})$", "", cell)
-        if isinstance(cell, str)
-        else cell
-    )
+    beside_number = rf"^({currency})\s*(?=\d)|(?<=\d)\s*({currency})$"
+    return re.sub(beside_number, "", cell) if isinstance(cell, str) else cell
 
 
 def read_shifts(source: Any, **options: Unpack[stubs.LayoutOptions]) -> list[Shift]:
@@ -140,12 +134,9 @@ def read_shifts(source: Any, **options: Unpack[stubs.LayoutOptions]) -> list[Shi
     table.skip((table.cells[columns["length"]] == "").to_numpy() & has_total, "a total")
     if name := columns.get("cost"):
         table.cells = table.cells.assign(**{name: table.cells[name].map(_without_currency)})
-    numbers = (
-        cell for field in ("cost", "length") if field in columns for cell in table.cells[columns[field]]
-    )
-    decimal = (
-        table.layout.decimal or cells.decimal_mark(numbers) or ("." if opened.separator == "," else None)
-    )
+    numbers = table.cells[[columns[field] for field in ("cost", "length") if field in columns]].to_numpy()
+    mark = cells.decimal_mark(numbers.T.ravel()) or ("." if opened.separator == "," else None)
+    decimal = table.layout.decimal or mark
     unit = names.unit(columns["length"]) or table.layout.time_unit
 
     def read(field: str, cell: Any) -> Any:
@@ -153,9 +144,7 @@ def read_shifts(source: Any, **options: Unpack[stubs.LayoutOptions]) -> list[Shi
             return f"{cells.seconds(cell, 'h' if ':' in str(cell) else unit, decimal)}s"
         return cells.number(cell, decimal) if field in ("cost", "most") and cell != "" else cells.text(cell)
 
-    values = {
-        f: cells.convert(table.cells[n], functools.partial(read, f), object) for f, n in columns.items()
-    }
+    values = {f: cells.convert(table.cells[n], partial(read, f), object) for f, n in columns.items()}
     shifts = []
     for index, (sheet, row) in enumerate(table.cells.index):
         try:
@@ -165,9 +154,7 @@ def read_shifts(source: Any, **options: Unpack[stubs.LayoutOptions]) -> list[Shi
             shifts.append(Shift(fields.pop("length", ""), **fields))
         except InputError as error:
             raise InputError(f"{sheet}, row {row}: {error}") from None
-    table.finish(
-        units.counted(len(shifts), "shift"), {field: [columns[field]] for field in reversed(columns)}
-    )
+    table.finish(units.counted(len(shifts), "shift"), {role: [columns[role]] for role in reversed(columns)})
     return shifts
 
 
@@ -175,24 +162,15 @@ def _shift_table(source: Source, given: Layout) -> Table:
     for sheet, grid in source.sheets.items():
         for header, *titles in grid.head(30).itertuples():
             if any(_field_of(str(title)) == "length" for title in titles):
-                source.unread |= {
-                    other: "not the first with shifts" for other in source.sheets if other != sheet
-                }
+                others = [name for name in source.sheets if name != sheet]
+                source.unread |= dict.fromkeys(others, "not the first with shifts")
                 layout = dataclasses.replace(given, sheet=[sheet] if sheet else [], header=header)
                 return stack_sheets(source, layout)
     raise InputError(f"{source.name} has no column named length")
 
 
 def _field_of(name: str) -> str:
-    fields = {_FIELDS.get(word) for word in names.words(name)}
-    return next(
-        (
-            field
-            for field in ("breaks", "cost", "earliest", "latest", "most", "length", "name")
-            if field in fields
-        ),
-        "",
-    )
+    return next((field for word, field in _FIELDS.items() if word in names.words(name)), "")
 
 
 def as_shifts(value: Any, **options: Any) -> list[Shift]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from typing import Any, TypedDict, Unpack
@@ -17,10 +18,10 @@ from pyline.lazy import pd
 from pyline.staffing import evaluation
 from pyline.staffing.demand import Demand
 from pyline.staffing.plans import lay_over
-from pyline.staffing.search.formulas import FORMULA_METHODS, check_applies
+from pyline.staffing.search.formulas import FORMULA_METHODS, objection
 from pyline.staffing.search.history import by_day
 from pyline.staffing.search.planning import method_name, plan
-from pyline.staffing.study import SETTINGS, Settings, Study, read_study
+from pyline.staffing.study import SETTINGS, Settings, read_study
 
 
 class Cautions(TypedDict, total=False):
@@ -53,23 +54,14 @@ def compare(
     **settings: Unpack[CompareSettings],
 ) -> pd.DataFrame:
     """Plan by every method that applies, and return one row for each under the same evaluation."""
-    study = read_study(
-        demand, {name: value for name, value in settings.items() if name not in (*_CAUTIONS, "history")}
-    )
+    study = read_study(demand, {k: v for k, v in settings.items() if k not in (*_CAUTIONS, "history")})
     if methods is None:
-        methods = [name for name in FORMULA_METHODS if _applies(name, study)]
+        methods = [name for name in FORMULA_METHODS if not objection(name, study)]
         methods.append("exact" if study.is_markovian else "simulation")
-    elif "erlang-b" in (methods := [method_name(name) for name in methods]):
-        check_applies("erlang-b", study)  # on its own it would assume a system with no queue
+    methods = [method_name(name) for name in methods]
+    if "erlang-b" in methods and (problem := objection("erlang-b", study)):
+        raise UnsupportedError(problem)  # on its own it would assume a system with no queue
     return sweep(demand, {"method": methods}, executor=executor, **settings)
-
-
-def _applies(method: str, study: Study) -> bool:
-    try:
-        check_applies(method, study)
-    except UnsupportedError:
-        return False
-    return True
 
 
 def sweep(
@@ -93,11 +85,9 @@ def sweep(
         checks.choice("parameter", name.replace("-", "_"), PARAMETERS): _listed(name, vary[name])
         for name in vary
     }
-    if (
-        not values
-        or not 0 < np.prod([len(options) for options in values.values()], dtype=float) <= MOST_COMBINATIONS
-    ):
-        error = LimitError if values and all(values.values()) else InputError
+    count = math.prod(map(len, values.values())) if values else 0
+    if not 0 < count <= MOST_COMBINATIONS:
+        error = LimitError if count else InputError
         raise error(f"a sweep needs from 1 to {MOST_COMBINATIONS:,} combinations of values")
     points = [dict(zip(values, point, strict=True)) for point in itertools.product(*values.values())]
     task = functools.partial(_sweep_point, demand, plan, history, settings)
@@ -106,9 +96,7 @@ def sweep(
     if any("problem" in about for _, about in results):
         table["problem"] = [about.get("problem", "") for _, about in results]
     solved = [about for _, about in results if "problem" not in about] or [{}]
-    table.attrs = {
-        name: value for name, value in solved[0].items() if all(a.get(name) == value for a in solved)
-    }
+    table.attrs = {k: v for k, v in solved[0].items() if all(about.get(k) == v for about in solved)}
     return table
 
 
@@ -128,9 +116,8 @@ def _sweep_point(
     except UnstableError as error:
         return pd.Series(dtype=float), {"problem": str(error)}
     except LineError as error:
-        raise type(error)(
-            f"with {', '.join(f'{name}={value}' for name, value in point.items())}: {error}"
-        ) from None
+        given_values = ", ".join(f"{name}={value}" for name, value in point.items())
+        raise type(error)(f"with {given_values}: {error}") from None
     summary = evaluation.overall(table)
     if history and demand.history and demand.days_averaged() and "meets_target" in table:
         system = {name: value for name, value in options.items() if name in SETTINGS}

@@ -47,10 +47,8 @@ def spread(
         demand, names, volumes = _history(demand)
     else:
         shares = (np.arange(checks.count("scenarios", scenarios, 1)) + 0.5) / scenarios
-        names, volumes = (
-            [f"{100 * share:.3g}% quantile" for share in shares],
-            _lognormal(forecast_error, shares),
-        )
+        names = [f"{100 * share:.3g}% quantile" for share in shares]
+        volumes = _lognormal(forecast_error, shares)
     demand, agents = lay_over(demand, plan)
     distinct, day = np.unique(volumes, return_inverse=True)
     task = functools.partial(_day, demand, agents, study, method)
@@ -75,11 +73,7 @@ def spread_summary(days: pd.DataFrame) -> pd.DataFrame:
     """Sum up `spread` by its mean and five days in order of volume. Measures of calls weigh by calls."""
     fixed = ["day", "agent_hours", "scheduled_hours", "intervals"]
     values = days.drop(columns=fixed).astype(float)
-    per_call = [
-        name
-        for name in values
-        if name.startswith(("service_level", "delay", "abandon", "block", "mean_wait"))
-    ]
+    per_call = values.filter(regex="^(service_level|delay|abandon|block|mean_wait)").columns
     mean = values.mean()
     mean[per_call] = np.average(values[per_call], axis=0, weights=values["volume"])
     ranked = values.sort_values("volume")
@@ -98,9 +92,8 @@ def volume_at_risk(demand: Demand, risk: Any, forecast_error: Any) -> tuple[Dema
         volume = np.sort(volumes)[::-1][math.floor(chance * len(volumes) + 1e-9)]
     else:
         volume = _lognormal(forecast_error, np.array([1 - chance]))[0]
-    return demand.scaled(volume), {
-        "risk": f"{100 * chance:.10g}%, so planned for {volume:.4f} times the mean volume"
-    }
+    text = f"{100 * chance:.10g}%, so planned for {volume:.4f} times the mean volume"
+    return demand.scaled(volume), {"risk": text}
 
 
 def _lognormal(forecast_error: Any, shares: Floats) -> Floats:
