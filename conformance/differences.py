@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-REFERENCES = ("line-3.0.8.0", "jar-2.0.40", "recorded-3.1")
+REFERENCES = ("line-3.0.8.0", "jar-2.0.40", "jar-3.0.4", "recorded-3.1")
 
 
 @dataclass(frozen=True)

@@ -57,3 +57,14 @@ def test_a_forked_child_is_refused_java_and_goes_on_in_python():
     refusal, parent = printed_by(script)
     assert "forked" in refusal and "spawn" in refusal
     assert parent == "7 0.75"
+
+
+def test_a_jvm_that_the_user_started_with_the_jar_needs_no_variable():
+    script = """
+        import os, jpype
+
+        jar = os.path.realpath(os.environ.pop("LINE_JLINE_JAR"))
+        jpype.startJVM(classpath=[jar])
+        print(busy_share(), pyline.java.start().path.samefile(jar))
+    """
+    assert printed_by(script) == ["0.75 True"]

@@ -212,7 +212,7 @@ def jar_case(id):
 @pytest.mark.parametrize("id", JAR_CASES)
 def test_faults_of_the_jar(jar, id):
     ours, theirs = jar_case(id)
-    if jar.jline.lang.constant.GlobalConstants.Version == "2.0.40":
+    if jar.generation.version == "2.0.40":
         check(id, "jar-2.0.40", ours, theirs)
     else:
         assert_agrees(id, "jar-2.0.40", ours, theirs, rtol=1e-8)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyline.errors import InputError
+from pyline.java_objects import native
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -77,7 +78,7 @@ def count_or_inf(name: str, value: Any, minimum: int = 0) -> float:
 
 def _as_floats(name: str, values: Any) -> Floats:
     try:
-        given = np.asarray(values)
+        given = np.asarray(native(values))
         if given.dtype.kind in "USc":
             raise TypeError("it has text or complex numbers")
         return given.astype(float, copy=False)
@@ -98,6 +99,7 @@ def _check_entries(check: Check, name: str, values: Floats, *suspects: Any) -> F
 
 def each(check: Check, name: str, value: Any, whole: bool = False) -> Values:
     """Apply one of the checks above to a number, or to the entries of an array, which is not copied."""
+    value = native(value)
     if not (isinstance(value, (list, tuple, range)) or getattr(value, "ndim", None)):
         return float(check(name, value))
     values = _as_floats(name, value)

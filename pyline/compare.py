@@ -10,10 +10,10 @@ import numpy as np
 
 from pyline import checks, solvers, stubs
 from pyline.checks import Floats
-from pyline.errors import InputError
 from pyline.java.solving import most_open_jobs
 from pyline.model import Network
 from pyline.solvers import IndexedTable, Solver
+from pyline.solvers.base import as_network
 
 SOLVERS = ("MVA", "NC", "CTMC", "SSA", "FLD")
 SAMPLES = 50_000  # of a simulation, unless given; the jar's serial method needs seconds for these
@@ -54,8 +54,7 @@ def compare(
     By default that is exact MVA where it applies, else CTMC for a finite chain, else SSA. A value may differ
     by `rtol`, relative to ours, and a simulated one by four of our half-widths as well.
     """
-    if not isinstance(model, Network):
-        raise InputError(f"model must be a Network, not {model!r}")
+    model = as_network(model)
     rtol = checks.nonnegative("rtol", rtol)
     name = _default_solver(model, options) if solver is None else checks.choice("solver", solver, SOLVERS)
     defaults: dict[str, Any] = {

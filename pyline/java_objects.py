@@ -6,6 +6,8 @@ import os
 import sys
 from typing import Any
 
+import numpy as np
+
 from pyline.errors import LineError
 
 _inherited_jvm = False
@@ -36,3 +38,23 @@ def require_own_jvm() -> None:
             "Java cannot be used in a process that was forked after the JVM started. "
             'Start the workers with multiprocessing.get_context("spawn"), or use threads.'
         )
+
+
+def is_java(value: Any, *class_names: str) -> bool:
+    """Tell whether the value is an object of one of these Java classes, without calling into the JVM."""
+    kind = type(value)
+    if type(kind) is type or not any(base.__name__ in class_names for base in kind.__mro__):
+        return False
+    require_own_jvm()
+    return True
+
+
+def native(value: Any) -> Any:
+    """Return the jar's Matrix as a two-dimensional array, and a cell or Java list as a list. Others pass."""
+    if is_java(value, "jline.util.matrix.Matrix"):
+        return np.array(value.toArray2D(), dtype=float).reshape(value.getNumRows(), value.getNumCols())
+    if is_java(value, "jline.util.matrix.MatrixCell"):
+        return [native(value.get(index)) for index in range(value.size())]
+    if is_java(value, "java.util.List", "JArray"):
+        return [native(item) for item in value]
+    return value

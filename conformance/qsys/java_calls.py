@@ -29,15 +29,9 @@ WRONG_FIELDS = {"qsys_gig1_approx_marchal": ("W", "rho"), "qsys_gig1_approx_koba
 WRONG_IN_OLD_JAR = WRONG_FIELDS | {"qsys_gig1_ubnd_kingman": ("W", "rho")}
 
 
-def newer_class(jar, name):
-    return jar.find_class(f"jline.api.qsys.{name.capitalize()}")
-
-
 def their_method(jar, name):
     """Return the jar's static method, or None if it lacks the formula."""
-    return getattr(
-        newer_class(jar, name) or jar.find_class(f"jline.api.QSYS.{name.capitalize()}Kt"), name, None
-    )
+    return getattr(jar.generation.formula_class(name), name, None)
 
 
 def operator(jar, function):
@@ -75,5 +69,6 @@ def against_jar(jar, name):
     calls = [java_arguments(name, seed) for seed in SEEDS]
     methods = our_method(name), their_method(jar, name)
     worst = worst_by_field([fields_of(method(*arguments)) for method in methods] for arguments in calls)
-    wrong = (WRONG_FIELDS if newer_class(jar, name) else WRONG_IN_OLD_JAR).get(name, ())
+    from_kotlin = jar.generation.formula_class(name).__name__.endswith("Kt")  # up to LINE 3.0.4
+    wrong = (WRONG_IN_OLD_JAR if from_kotlin else WRONG_FIELDS).get(name, ())
     return {field: error for field, error in worst.items() if field not in wrong}

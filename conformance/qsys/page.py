@@ -23,7 +23,7 @@ Each formula runs on seeded inputs beside LINE 3.0.8.0, beside LINE's 2.0.40 jar
 against exact values that sympy derives from the definitions. A cell bounds the worst error over all
 inputs and result fields, relative to the largest entry of the field. A dash means no such check.
 Fields in which LINE is wrong are left out of its column; the known differences below give the true value.
-`erlang_b`, `erlang_c` and `qsys_mtgs0_mol` are also checked against values recorded from LINE 3.1.
+Many are also checked against values recorded from LINE 3.0.4 and 3.1; see [Java](java.md#which-jars).
 
 | Function | LINE 3.0.8.0 | Jar | sympy | Known differences | Note |
 |---|---|---|---|---|---|

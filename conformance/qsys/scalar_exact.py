@@ -112,6 +112,24 @@ def marchal(lambda_val, mu, ca, cs):
 
 
 @in_rationals
+def kobayashi(lambda_val, mu, ca, cs):
+    """A reflected Brownian motion has the drift and variance of arrivals less services (Kobayashi 1974).
+
+    Its mass from n - 1 to n is the chance of n jobs while the server is busy, which it is rho of the time.
+    """
+    fall, variance = sp.symbols("fall variance", positive=True)
+    density = sp.Function("p")
+    no_flow = variance / 2 * density(x).diff(x) + fall * density(x)
+    shape = sp.dsolve(no_flow, ics={density(0): 1}).rhs
+    first, second, total = (sp.integrate(shape, (x, *ends)) for ends in ((0, 1), (1, 2), (0, oo)))
+    # As floats, since sympy would expand powers with huge rational exponents.
+    values = {fall: sp.N(mu - lambda_val, 40), variance: sp.N(lambda_val * ca**2 + mu * cs**2, 40)}
+    one_job, decay = (first / total).subs(values), (second / first).subs(values)
+    jobs = lambda_val / mu * one_job * sp.diff(1 / (1 - x), x).subs(x, decay)  # sums n decay^(n - 1)
+    return {"0": jobs / lambda_val, "1": decay}
+
+
+@in_rationals
 def two_phase_arrivals(lambda_val, mu, ca, qa, **_):
     """G/M/1, for the rational transform of degree two that has the three moments."""
     a, b, c = unknowns = sp.symbols("a b c")

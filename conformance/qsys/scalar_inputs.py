@@ -218,7 +218,7 @@ ENTRIES = [
     two_moment("gig1_approx_gelenbe"),
     two_moment("gig1_approx_kimura"),
     two_moment("gig1_approx_marchal", differs={"*": "marchal-unsquared"}, exact=exact.marchal),
-    two_moment("gig1_approx_kobayashi", differs={"0": "kobayashi-below-service"}),
+    two_moment("gig1_approx_kobayashi", differs={"0": "kobayashi-below-service"}, exact=exact.kobayashi),
     two_moment("gig1_approx_whitt", ca=(0.2, 1.0), cs=(0.2, 1.0), why=ONE_SIDE),
     two_moment("gig1_approx_myskja", ca=(1.0, 2.0), third=THIRD_MOMENTS),
     two_moment(

@@ -33,14 +33,14 @@ def test_known_differences_from_the_old_jar(jar, id):
     arguments = ast.literal_eval(f"({arguments}")
     theirs = their_method(jar, name)(*arguments).W
     assert_agrees(id, OLD_JAR, our_method(name)(*arguments).W, theirs, 1e-9)
-    if not java_calls.newer_class(jar, name):
+    if jar.generation.version == "2.0.40":
         assert np.allclose(theirs, JAR_FAULTS[id].line_value, rtol=1e-3, equal_nan=True)
 
 
 @pytest.fixture(scope="module")
 def live(jar):
     """The class Qsys_mtgs0_mol of a newer jar."""
-    found = java_calls.newer_class(jar, "qsys_mtgs0_mol")
+    found = jar.generation.formula_class("qsys_mtgs0_mol")
     if found is None:
         pytest.skip("this jar predates Qsys_mtgs0_mol; set LINE_JLINE_JAR to a newer one to call it live")
     return found

@@ -72,7 +72,7 @@ def test_line_gives_the_listed_value(line, id):
 
 
 def test_the_page_is_current(line, jar):
-    if java_calls.newer_class(jar, "qsys_mm1"):
+    if jar.generation.version != "2.0.40":
         pytest.skip("the page describes the 2.0.40 jar")
     written, fresh = page.PATH.read_text(encoding="utf-8"), page.render(line, jar)
     assert page.BOUND.sub("", written) == page.BOUND.sub("", fresh), "run python -m conformance.qsys.page"

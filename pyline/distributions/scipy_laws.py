@@ -10,6 +10,7 @@ import numpy as np
 from pyline import checks
 from pyline.checks import Floats
 from pyline.distributions.base import Distribution
+from pyline.distributions.java_laws import native_law
 from pyline.errors import InputError
 from pyline.lazy import integrate, stats
 
@@ -83,7 +84,8 @@ class ScipyLaw(Distribution):
 
 
 def as_distribution(name: str, value: Any) -> Distribution:
-    """Return the argument called `name` as a distribution, wrapping a frozen scipy.stats law."""
+    """Return the argument called `name` as a distribution, which may be scipy's or the jar's."""
+    value = native_law(name, value)
     if isinstance(value, Distribution):
         return value
     if _is_frozen(value):

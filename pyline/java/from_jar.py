@@ -6,9 +6,11 @@ from math import inf
 from typing import Any
 
 from pyline.distributions import Disabled
+from pyline.distributions.java_laws import native_law
 from pyline.errors import InputError, UnsupportedError
-from pyline.java.jvm import Java, start
-from pyline.java.laws import law_from_java
+from pyline.java.generations import Generation
+from pyline.java.jvm import start
+from pyline.java_objects import native
 from pyline.model import (
     ClassSwitch,
     ClosedClass,
@@ -27,6 +29,7 @@ from pyline.model.io.states import set_line_state
 
 _PLAIN_NODES = {kind.__name__: kind for kind in (Source, Sink, Delay, Router, ClassSwitch)}
 _CLOSED_CLASSES = {kind.__name__: kind for kind in (ClosedClass, SelfLoopingClass)}
+_BLOCKING = {"BlockingAfterService": "BAS", "BlockingBeforeService": "BBS", "ReServiceOnRejection": "RSRD"}
 _UNLIMITED = 2**31 - 1
 
 
@@ -40,19 +43,22 @@ def from_java(network: Any) -> Network:
             raise UnsupportedError("pyline has no finite capacity regions")
         model = Network(str(network.getName()))
         nodes = {_add_node(model, theirs): theirs for theirs in network.getNodes()}
-        highest = max((theirs.getPriority() for theirs in network.getClasses()), default=0)
-        classes = {_add_class(model, theirs, highest): theirs for theirs in network.getClasses()}
+        priorities = java.generation.renumber([int(theirs.getPriority()) for theirs in network.getClasses()])
+        classes = {
+            _add_class(model, theirs, priority): theirs
+            for theirs, priority in zip(network.getClasses(), priorities, strict=True)
+        }
         for node, theirs in nodes.items():
-            _read_node(java, node, theirs, classes)
-        for origin, row in enumerate(java.array(network.getConnectionMatrix())):
+            _read_node(node, theirs, classes)
+        for origin, row in enumerate(native(network.getConnectionMatrix())):
             for target in row.nonzero()[0]:
                 model.add_link(model.nodes[origin], model.nodes[target])
         for node, theirs in nodes.items():
             _read_routing(node, theirs)
             if isinstance(node, Queue) and not theirs.getState().isEmpty():
-                row = java.array(theirs.getState())[0]
+                row = native(theirs.getState())[0]
                 # The jar appends variables for MAP phases and round-robin pointers.
-                variables = int(java.array(network.getStruct(False).nvars)[node.index0].sum())
+                variables = int(native(network.getStruct(False).nvars)[node.index0].sum())
                 set_line_state(node, row[: len(row) - variables])
     return model
 
@@ -65,6 +71,11 @@ def _limit(value: float) -> float:
     return inf if value >= _UNLIMITED else value
 
 
+def _refuse_unread(theirs: Any) -> None:
+    if feature := Generation.unread_feature(theirs):
+        raise UnsupportedError(f"pyline cannot read the {feature} of {str(theirs.getName())!r} from the jar")
+
+
 def _add_node(model: Network, theirs: Any) -> Node:
     kind, name = _kind(theirs), str(theirs.getName())
     if kind == "Queue":
@@ -74,9 +85,9 @@ def _add_node(model: Network, theirs: Any) -> Node:
     return _PLAIN_NODES[kind](model, name)
 
 
-def _add_class(model: Network, theirs: Any, highest_priority: int) -> JobClass:
+def _add_class(model: Network, theirs: Any, priority: int) -> JobClass:
     kind, name = _kind(theirs), str(theirs.getName())
-    priority = highest_priority - theirs.getPriority()  # the jar's highest goes first
+    _refuse_unread(theirs)
     if kind == "OpenClass":
         jobclass: JobClass = OpenClass(model, name, priority)
     elif kind in _CLOSED_CLASSES:
@@ -88,12 +99,12 @@ def _add_class(model: Network, theirs: Any, highest_priority: int) -> JobClass:
     return jobclass
 
 
-def _read_node(java: Java, node: Node, theirs: Any, classes: dict[JobClass, Any]) -> None:
+def _read_node(node: Node, theirs: Any, classes: dict[JobClass, Any]) -> None:
     if isinstance(node, Source):
         for jobclass, key in classes.items():
-            node.set_arrival(jobclass, law_from_java(java, theirs.getArrivalDistribution(key), f"at {node}"))
+            node.set_arrival(jobclass, theirs.getArrivalDistribution(key))
     elif isinstance(node, Queue):
-        _read_queue(java, node, theirs, classes)
+        _read_queue(node, theirs, classes)
     elif isinstance(node, ClassSwitch):
         indices = range(len(classes))
         node.set_class_switching_matrix(
@@ -101,23 +112,38 @@ def _read_node(java: Java, node: Node, theirs: Any, classes: dict[JobClass, Any]
         )
 
 
-def _read_queue(java: Java, queue: Queue, theirs: Any, classes: dict[JobClass, Any]) -> None:
-    if theirs.getLimitedClassDependence() is not None:
-        raise UnsupportedError(f"pyline has no class dependence, as node {queue.name!r} has")
+def _read_queue(queue: Queue, theirs: Any, classes: dict[JobClass, Any]) -> None:
+    _refuse_unread(theirs)
     if not isinstance(queue, Delay):
         queue.set_number_of_servers(_limit(theirs.getNumberOfServers()))
     queue.set_capacity(_limit(theirs.getCap()))
     factors = theirs.getLimitedLoadDependence()
     if factors is not None and not factors.isEmpty():
-        queue.set_load_dependence(java.array(factors))
+        queue.set_load_dependence(native(factors))
     for jobclass, key in classes.items():
-        law = law_from_java(java, theirs.getServiceProcess(key), f"at {queue}")
+        law = native_law(f"the service at {queue}", theirs.getServiceProcess(key))
         if not isinstance(law, Disabled):
             queue.set_service(jobclass, law, theirs.getSchedStrategyPar(key) or None)
             if _limit(theirs.getClassCap(key)) < queue.capacity:
                 queue.set_class_capacity(jobclass, theirs.getClassCap(key))
-            if str(theirs.getDropRule(key)) == "BlockingAfterService":
-                queue.set_drop_rule(jobclass, "BAS")  # type: ignore[arg-type]
+            if rule := _BLOCKING.get(str(theirs.getDropRule(key))):
+                queue.set_drop_rule(jobclass, rule)  # type: ignore[arg-type]
+            _read_impatience(queue, jobclass, theirs, key)
+
+
+def _read_impatience(queue: Queue, jobclass: JobClass, theirs: Any, key: Any) -> None:
+    if Generation.has(theirs, "Patience", key) and not isinstance(queue, Delay):  # where nobody waits
+        queue.set_patience(jobclass, theirs.getPatience(key))
+    if Generation.has(theirs, "Balking", key):
+        thresholds = [
+            (step.getMinJobs(), _limit(step.getMaxJobs()), step.getProbability())
+            for step in theirs.getBalkingThresholds(key)
+        ]
+        queue.set_balking(jobclass, str(theirs.getBalkingStrategy(key).name()), thresholds)  # type: ignore[arg-type]
+    if Generation.has(theirs, "Retrial", key):
+        queue.set_retrial(
+            jobclass, theirs.getRetrialDelayDistribution(key), theirs.getMaxRetrialAttempts(key)
+        )
 
 
 def _read_routing(node: Node, theirs: Any) -> None:

@@ -14,7 +14,8 @@ import numpy as np
 
 from pyline.checks import Floats
 from pyline.errors import LineError
-from pyline.java_objects import JavaUnavailableError, require_own_jvm
+from pyline.java.generations import Generation, ProbeError
+from pyline.java_objects import JavaUnavailableError, native, require_own_jvm
 
 JAR_VARIABLE = "LINE_JLINE_JAR"
 PINNED_REQUIREMENT = "line-solver==2.0.40.0"
@@ -36,7 +37,10 @@ class JavaError(LineError):
 
 
 class Java:
-    """A running JVM with LINE's jar: `java.jline.lang.Network("model")`, `java.java.util.ArrayList()`."""
+    """A running JVM with LINE's jar: `java.jline.lang.Network("model")`, `java.java.util.ArrayList()`.
+
+    `path` is the jar's file, and `generation.version` the version that it states.
+    """
 
     def __init__(self, jpype: ModuleType, jar: Path) -> None:
         self.jpype = jpype
@@ -44,6 +48,14 @@ class Java:
         self.jline = jpype.JPackage("jline")
         self.java = jpype.JPackage("java")
         self._one_at_a_time = threading.RLock()
+        try:
+            with self.errors("solve a tiny model"):
+                self.generation = Generation(self)
+        except (ProbeError, JavaError, AttributeError, TypeError, ImportError) as error:
+            raise JavaUnavailableError(
+                f"pyline cannot work with the jar {jar}: {str(error).rstrip('.')}. "
+                f"Another jar needs a new process. {_HOW_TO_GET_THE_JAR}"
+            ) from error
 
     def matrix(self, values: Any) -> Any:
         """Return numbers as the jar's Matrix; a vector becomes a row."""
@@ -52,7 +64,7 @@ class Java:
     @staticmethod
     def array(matrix: Any) -> Floats:
         """Return the jar's Matrix as a two-dimensional array."""
-        return np.array([list(row) for row in matrix.toArray2D()], dtype=float, ndmin=2)
+        return native(matrix)
 
     @contextmanager
     def errors(self, task: str) -> Iterator[None]:
@@ -119,25 +131,44 @@ def find_jar() -> Path:
     return path
 
 
+def _loaded_jar(jpype: ModuleType) -> Path | None:
+    """Return LINE's jar if a JVM runs with it, as when the user's own code started one."""
+    if not jpype.isJVMStarted():
+        return None
+    try:
+        network = jpype.JClass("jline.lang.Network")
+    except TypeError:
+        return None
+    location = network.class_.getProtectionDomain().getCodeSource().getLocation()
+    return Path(str(jpype.JClass("java.io.File")(location.toURI())))
+
+
+def _load(jpype: ModuleType, jar: Path) -> Path:
+    if jpype.isJVMStarted():
+        jpype.addClassPath(jar)
+        return jar
+    try:
+        # With interrupt=False, Ctrl-C reaches Python instead of halting the JVM and the process.
+        jpype.startJVM(find_jvm(), "-Djava.awt.headless=true", classpath=[str(jar)], interrupt=False)
+    except (OSError, jpype.JVMNotSupportedException) as error:
+        raise JavaUnavailableError(f"the JVM did not start: {error}. {_HOW_TO_GET_JAVA}") from None
+    if threading.current_thread() is not threading.main_thread():
+        # At exit the JVM waits for the thread that started it. The next call attaches it as a daemon.
+        jpype.JClass("java.lang.Thread").detach()
+    return jar
+
+
 @cache
 def _start_once() -> Java:
-    jpype, jar = import_jpype(), find_jar()
-    if jpype.isJVMStarted():  # by the user's own code
-        jpype.addClassPath(jar)
-    else:
-        try:
-            # With interrupt=False, Ctrl-C reaches Python instead of halting the JVM and the process.
-            jpype.startJVM(find_jvm(), "-Djava.awt.headless=true", classpath=[str(jar)], interrupt=False)
-        except (OSError, jpype.JVMNotSupportedException) as error:
-            raise JavaUnavailableError(f"the JVM did not start: {error}. {_HOW_TO_GET_JAVA}") from None
-        if threading.current_thread() is not threading.main_thread():
-            # At exit the JVM waits for the thread that started it. The next call attaches it as a daemon.
-            jpype.JClass("java.lang.Thread").detach()
-    return Java(jpype, jar)
+    jpype = import_jpype()
+    return Java(jpype, _loaded_jar(jpype) or _load(jpype, find_jar()))
 
 
 def start() -> Java:
-    """Return the process's JVM, starting it on first use with the jar that LINE_JLINE_JAR names."""
+    """Return the process's JVM, starting it on first use with the jar that LINE_JLINE_JAR names.
+
+    A JVM that already runs with a jar of LINE is taken as it is. A jar that fails the probes is refused.
+    """
     require_own_jvm()
     with _starting:
         return _start_once()

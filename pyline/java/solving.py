@@ -13,20 +13,14 @@ import numpy as np
 from pyline import checks
 from pyline.checks import Floats
 from pyline.errors import InputError, UnsupportedError
-from pyline.java.jvm import Java, JavaError, start
+from pyline.java.generations import SOLVERS
+from pyline.java.jvm import JavaError, start
 from pyline.java.to_jar import to_java
 from pyline.model import NetworkStruct, SchedStrategy
 from pyline.model.disciplines import DISCIPLINES
 from pyline.model.struct import Feature
 from pyline.progress import interruptibly
 
-_SOLVERS = {
-    "MVA": ("MVA", "jline.solvers.mva.SolverMVA"),
-    "NC": ("NC", "jline.solvers.nc.SolverNC"),
-    "CTMC": ("CTMC", "jline.solvers.ctmc.SolverCTMC"),
-    "SSA": ("SSA", "jline.solvers.ssa.SolverSSA"),
-    "Fluid": ("FLUID", "jline.solvers.fluid.SolverFluid"),
-}
 _GETTERS = ("getAvgQLen", "getAvgUtil", "getAvgRespT", "getAvgTput", "getAvgArvR", "getAvgResidT")
 _LARGEST_INT = 2**31 - 1
 
@@ -48,7 +42,7 @@ _NRM_DISCIPLINES = (SchedStrategy.PS, SchedStrategy.INF, SchedStrategy.EXT)
 
 def solve(sn: NetworkStruct, solver_name: str, options: Any) -> tuple[Floats, ...]:
     """Return the jar's QLen, Util, RespT, Tput, ArvR and ResidT, each as stations by classes."""
-    if solver_name not in _SOLVERS:
+    if solver_name not in SOLVERS:
         raise UnsupportedError(f'{solver_name} has no lang="java"; MVA, NC, CTMC, SSA and FLD have')
     method = str(options.method).lower()
     if problem := _ignored_feature(sn, solver_name, method):
@@ -65,24 +59,18 @@ def run_solver(network: Any, solver_name: str, **settings: Any) -> tuple[Floats,
     """As `solve`, for a `jline.lang.Network` and fields of the jar's options, with no checks of ours."""
     java = start()
     with java.errors(f"solve {str(network.getName())!r} with {solver_name}"):
-        solver = java.jpype.JClass(_SOLVERS[solver_name][1])(
-            network, _jar_options(java, solver_name, settings)
-        )
-        tables = [getattr(solver, getter)() for getter in _GETTERS]
+        try:
+            solver = java.generation.solver(network, solver_name, **settings)
+            tables = [getattr(solver, getter)() for getter in _GETTERS]
+        except java.jpype.JException as error:
+            if "not supported" in str(error) and (
+                lacking := java.generation.lacking_features(network, solver_name)
+            ):
+                raise JavaError(f"the jar's {solver_name} lacks {', '.join(lacking)}") from error
+            raise
         if any(table is None for table in tables) or not tables[3].elementSum():
             raise JavaError(f"the jar's {solver_name} gave no result for {str(network.getName())!r}")
         return tuple(map(java.array, tables))
-
-
-def _jar_options(java: Java, solver_name: str, settings: dict[str, Any]) -> Any:
-    constants = java.jline.lang.constant
-    options = java.jline.solvers.SolverOptions(getattr(constants.SolverType, _SOLVERS[solver_name][0]))
-    options.verbose(constants.VerboseLevel.SILENT)
-    for name, value in settings.items():
-        options.getClass().getField(name).set(
-            options, java.jpype.JInt(value) if type(value) is int else value
-        )
-    return options
 
 
 def _ignored_feature(sn: NetworkStruct, solver_name: str, method: str) -> str | None:
@@ -111,7 +99,7 @@ def _settings(sn: NetworkStruct, solver_name: str, options: Any) -> dict[str, An
         cutoff = most_open_jobs(sn) if options.cutoff is None else options.cutoff
         if np.ndim(cutoff) or cutoff == inf:
             raise InputError("the jar's CTMC needs one number as cutoff: the most jobs of each open class")
-        settings["cutoff"] = float(checks.count("cutoff", cutoff, 1))
+        settings["cutoff"] = _java_int("cutoff", checks.count("cutoff", cutoff, 1))
     return settings
 
 

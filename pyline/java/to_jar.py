@@ -42,8 +42,7 @@ class _Builder:
         self.network = self.lang.Network(sn.name)
         self.nodes = [self._add_node(node) for node in range(sn.nnodes)]
         self.stations = [self.nodes[node] for node in sn.station_to_node]
-        # The jar numbers priorities the other way round: its highest goes first.
-        levels = np.unique(-sn.classprio, return_inverse=True)[1].tolist()
+        levels = java.generation.renumber(np.unique(sn.classprio, return_inverse=True)[1].tolist())
         self.classes = [self._add_class(index, level) for index, level in enumerate(levels)]
 
     def build(self) -> Any:

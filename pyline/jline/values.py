@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pyline.java_objects import native
 from pyline.spelling import Spelled
 
 
@@ -59,14 +60,16 @@ class Matrix(np.ndarray):
         return self.size
 
 
+def java_class(name: str, members: dict[str, Any], package: str) -> type:
+    """Return a class of static methods and constants, for the formulas of `pyline.api.<package>`."""
+    static = {key: staticmethod(value) if callable(value) else value for key, value in members.items()}
+    about = {
+        "__module__": f"pyline.jline.api.{package}",
+        "__doc__": f"Java's `{name}`; see `pyline.api.{package}`.",
+    }
+    return type(name, (), static | about)
+
+
 def from_java(value: Any) -> Any:
-    """Turn Java matrices, cells, lists and arrays into arrays and lists. Other values pass."""
-    if isinstance(value, (float, int, str, np.ndarray, dict)) or value is None:
-        return value
-    if hasattr(value, "toArray2D"):
-        return np.array(value.toArray2D(), dtype=float)
-    if isinstance(value, (list, tuple)) or (hasattr(value, "length") and hasattr(value, "__len__")):
-        return [from_java(item) for item in value]
-    if hasattr(value, "get") and callable(getattr(value, "size", None)):
-        return [from_java(value.get(index)) for index in range(value.size())]
-    return value
+    """Turn Java matrices, cells, lists and arrays into arrays and lists, also inside a list. Others pass."""
+    return [from_java(item) for item in value] if isinstance(value, (list, tuple)) else native(value)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from pyline.errors import InputError
+from pyline.java_objects import is_java
 from pyline.model.specs import RegionSpec
 from pyline.spelling import Spelled, assignable_name
 
@@ -28,6 +29,8 @@ class Roster(list):
 
     def position(self, which: Any) -> int:
         """Return the index from 0 of an element, given itself, its name or that index."""
+        if is_java(which, "jline.lang.nodes.Node", "jline.lang.JobClass"):
+            which = str(which.getName())
         if isinstance(which, Element):
             if which.index0 < len(self) and self[which.index0] is which:
                 return which.index0

@@ -73,11 +73,3 @@ class UserFunction:
         limits = [("at least", self._low), ("at most", self._high)]
         wanted = "".join(f" and {word} {round(limit, 6) + 0:g}" for word, limit in limits if isfinite(limit))
         return InputError(f"{self.name}({x:g}) must be finite{wanted}, not {value}")
-
-
-def survival(name: str, law: Any) -> UserFunction:
-    """Wrap x -> P(X > x), given as a callable, a distribution or a frozen scipy law."""
-    function = getattr(law, "ccdf", None) or getattr(law, "sf", law)
-    if not (callable(function) or hasattr(function, "applyAsDouble")):
-        raise InputError(f"{name} must be a function that gives P(X > x), or a distribution, not {law!r}")
-    return UserFunction(name, function, -1e-12, 1 + 1e-12)

@@ -15,6 +15,7 @@ import numpy as np
 from pyline import checks, stubs
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError, UnsupportedError
+from pyline.java_objects import is_java
 from pyline.lazy import LazyModule
 from pyline.model import JobClass, Network, NetworkStruct, SchedStrategy, Station
 from pyline.model.struct import Need
@@ -33,12 +34,21 @@ MAX_TIME_POINTS = 100_000
 Kind = TypeVar("Kind", bound="Solver")
 
 
+def as_network(model: Any) -> Network:
+    """Return the model, or our copy of it if it is a `jline.lang.Network`."""
+    if is_java(model, "jline.lang.Network"):
+        return java.from_java(model)
+    if not isinstance(model, Network):
+        raise InputError(f"model must be a Network, not {model!r}")
+    return model
+
+
 class Solver(stubs.Solver, Analysis, MeanGetters):
     """`Solver(model, options...)` takes keywords, after at most one method name, SolverOptions or dict.
 
     It solves when a result is first asked for. All getters answer for one version of the model, until
     `reset()` or `run_analyzer()`. As in LINE, MVA, NC and SSA take that version when they are made, and the
-    others when they are first asked.
+    others when they are first asked. A `jline.lang.Network` is copied at once, and again by `reset()`.
     """
 
     features: ClassVar[Collection[Need]] = ()  # all that it handles; it refuses any other
@@ -59,13 +69,15 @@ class Solver(stubs.Solver, Analysis, MeanGetters):
         _struct: NetworkStruct | None = None,
         **keywords: Unpack[stubs.Options],
     ) -> None:
-        if not isinstance(model, Network):
-            raise InputError(f"model must be a Network, not {model!r}")
-        self.model = model
+        self.model = as_network(model)
+        self._java_network = None if self.model is model else model
         super().__init__(None if isinstance(options, Solver) else options, **keywords)
         if isinstance(options, Solver) and self.options.init_sol is None:
             self.init_from_solver(options)
-        self._struct = _struct or (model.struct() if self.reads_model_at_once else None)
+        self._struct = _struct or (self.model.struct() if self.reads_model_at_once else None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_java_network": None}  # pickle cannot store Java objects
 
     def _delegate(self, kind: type[Kind], **options: Any) -> Kind:
         """A silent solver of another kind, with its own defaults, for this solver's version of the model."""
@@ -76,7 +88,8 @@ class Solver(stubs.Solver, Analysis, MeanGetters):
 
     @classmethod
     def supports(cls, model: Network | NetworkStruct) -> bool:
-        return cls._objection(model.struct()) is None
+        sn = model if isinstance(model, NetworkStruct) else as_network(model).struct()
+        return cls._objection(sn) is None
 
     @classmethod
     def _objection(cls, sn: NetworkStruct) -> str | None:
@@ -87,6 +100,8 @@ class Solver(stubs.Solver, Analysis, MeanGetters):
         """Forget the results, so that the next getter sees the model and the options as they are then."""
         super().reset()
         self._struct = None
+        if self._java_network is not None:
+            self.model = as_network(self._java_network)
 
     def init_from_solver(self, solver: Solver) -> None:
         """Start from another solver's mean queue lengths, rounded so that closed populations are kept."""
@@ -241,7 +256,7 @@ class Solver(stubs.Solver, Analysis, MeanGetters):
 
     def _class(self, jobclass: JobClass | str | int, first: int) -> int:
         """The index from 0 of a class that is given as itself, by name, or by a number from `first`."""
-        if isinstance(jobclass, (JobClass, str)):
+        if isinstance(jobclass, (JobClass, str)) or is_java(jobclass, "jline.lang.JobClass"):
             index = self.model.classes.position(jobclass)
         else:
             index = checks.count("the class", jobclass, first) - first

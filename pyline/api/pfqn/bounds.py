@@ -14,10 +14,11 @@ import numpy as np
 from pyline import checks
 from pyline.checks import Floats
 from pyline.errors import InputError
+from pyline.java_objects import native
 
 
 def _checked(L: Any, N: float, Z: float) -> tuple[Floats, float, float]:
-    demands = checks.array("L", L, minimum=0)
+    demands, N = checks.array("L", L, minimum=0), native(N)
     if not demands.any() or demands.size != max(demands.shape, default=1):
         raise InputError(f"L must be one class's demands, of which one at least is positive, not {L!r}")
     return demands.ravel(), checks.nonnegative("N", np.ravel(N)[0] if np.size(N) == 1 else N), _think(Z)

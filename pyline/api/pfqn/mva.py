@@ -7,6 +7,7 @@ Q (queue lengths), U (utilisations), R (residence times), C (cycle times) and lG
 from __future__ import annotations
 
 import math
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from pyline.api.pfqn.mixed import fold_open_load
 from pyline.api.pfqn.network import ClosedNetwork, Solution, closed_network, demand_matrix
 from pyline.checks import Floats
 from pyline.errors import InputError, UnstableError, UnsupportedError
+from pyline.java_objects import native
 
 
 def _per_cycle(jobs: Floats | float, throughput: Floats) -> Floats:
@@ -25,9 +27,8 @@ def _per_cycle(jobs: Floats | float, throughput: Floats) -> Floats:
 
 
 def _per_station(name: str, values: Any, stations: int) -> list[float]:
-    counts = [
-        checks.count_or_inf(name, value, 1) for value in np.ravel(1 if values is None else values).tolist()
-    ]
+    given = np.ravel(1 if values is None else native(values))
+    counts = [checks.count_or_inf(name, value, 1) for value in given.tolist()]
     if len(counts) not in (1, stations):
         raise InputError(f"{name} must have one value for each of the {stations} stations, not {len(counts)}")
     return counts if len(counts) == stations else counts * stations
@@ -37,6 +38,7 @@ def _solve_mixed(
     lambda_arr: Any, L: Any, N: Any, Z: Any, mi: Any = None, S: Any = None, mu: Any = None
 ) -> tuple[Solution, Floats]:
     """Return the solution, and the utilisation per server, of any network that these arguments describe."""
+    N = native(N)
     is_open = np.ravel(N) == math.inf
     demands = demand_matrix(L, len(is_open))
     rates = checks.array("lambda_arr", 0 * is_open if lambda_arr is None else lambda_arr, minimum=0).ravel()
@@ -80,7 +82,7 @@ def pfqn_mva(L: Any, N: Any, Z: Any = None, mi: Any = None) -> tuple[Floats, ...
         solution, util = _solve_mixed(None, L, N, Z, mi)
     X, Q = solution.throughput[None], solution.qlen
     by_station, cycle = X.repeat(len(Q), 0), np.array([[1 / rate if rate else 0.0 for rate in X.tolist()[0]]])
-    return X, cycle * np.asarray(N).ravel(), Q, util, Q * cycle, by_station, by_station.copy()
+    return X, cycle * np.asarray(native(N)).ravel(), Q, util, Q * cycle, by_station, by_station.copy()
 
 
 def pfqn_mva_single_class(N: int, L: Any, Z: float = 0.0, mi: Any = None) -> dict[str, Any]:
@@ -124,8 +126,9 @@ def _approximate(network: ClosedNetwork, linearize: bool, tol: float, maxiter: i
 
 
 def _check_equal_sharing(name: str, strategies: Any) -> None:
-    for strategy in () if strategies is None else np.ravel(np.array(strategies, dtype=object)):
-        if str(getattr(strategy, "name", strategy)).upper() not in ("PS", "LCFSPR", "FCFS"):
+    for strategy in () if strategies is None else np.ravel(np.array(native(strategies), dtype=object)):
+        spelling = strategy.name if isinstance(strategy, Enum) else str(strategy)
+        if spelling.upper() not in ("PS", "LCFSPR", "FCFS"):
             raise UnsupportedError(f"{name} may hold PS, LCFSPR and FCFS, not {strategy!r}; MVA takes more")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from pyline import checks
 from pyline.checks import Floats, Ints
 from pyline.errors import InputError
+from pyline.java_objects import native
 
 
 class ClosedNetwork(NamedTuple):
@@ -84,7 +85,8 @@ def speed_tables(mu: Any, stations: int) -> dict[int, Floats]:
 
 def closed_network(L: Any, N: Any, Z: Any = None, mu: Any = None) -> ClosedNetwork:
     """Check the arguments that LINE's functions share."""
-    jobs = np.array([checks.count("N", count) for count in np.asarray(N).ravel().tolist()], dtype=np.int64)
+    counts = np.asarray(native(N)).ravel().tolist()
+    jobs = np.array([checks.count("N", count) for count in counts], dtype=np.int64)
     demands, think = demand_matrix(L, len(jobs)), think_times(Z, len(jobs))
     for r, time in enumerate(think.tolist()):
         if not time and jobs[r] and not any(demands[:, r].tolist()):

@@ -1,1 +1,1 @@
-from . import qsys as qsys
+from . import pfqn as pfqn, qsys as qsys

@@ -13,6 +13,7 @@ from pyline import checks
 from pyline.api.qsys.closed_form.broadcasting import closed_form, closed_form_with, counts, divide, require
 from pyline.api.qsys.closed_form.erlang import blocking, delay_from_blocking
 from pyline.checks import Values
+from pyline.java_objects import native
 from pyline.numerics import birth_death
 from pyline.numerics.poisson import log_factorial, poisson_pmf
 
@@ -178,7 +179,7 @@ def qsys_mxm1(
     is_variance = (
         mode is not None and checks.choice("mode", mode, ("moments", "variance", "pmf")) == "variance"
     )
-    moments = E_X_or_batch_sizes, E_X2_or_pmf
-    if hasattr(E_X_or_batch_sizes, "__len__") and not is_variance:
+    moments = native(E_X_or_batch_sizes), E_X2_or_pmf
+    if hasattr(moments[0], "__len__") and not is_variance:
         moments = _batch_moments(*moments)
     return _batch_queue(lambda_batch, mu, *moments, float(is_variance))

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
+from pyline.api.qsys.arguments import survival
 from pyline.checks import Floats
+from pyline.distributions.java_laws import native_law
 from pyline.errors import InputError, LimitError, UnstableError
 from pyline.lazy import special
 from pyline.numerics import birth_death
-from pyline.numerics.functions import UserFunction, survival
+from pyline.numerics.functions import UserFunction
 from pyline.numerics.laplace import invert
 from pyline.numerics.quadrature import Function
 
@@ -25,6 +27,7 @@ _MAX_STAGES = 2_000_000_000  # summed over all places in line: about a minute
 
 def _total_rates(patience: Any, arrivals: float) -> tuple[Function, float | None]:
     """Return the map from queue lengths 1, 2, ... to total abandonment rates, and theta if exponential."""
+    patience = native_law("patience", patience)
     if hasattr(patience, "ccdf") or hasattr(patience, "sf"):
         if getattr(patience, "name", "") != "Exp":
             return _total_rates({"ccdf": patience}, arrivals)
@@ -272,7 +275,7 @@ def qsys_mgisrgi_whitt(
         "patienceRate": nan if theta is None else theta,
     }
     if wPoints is not None and np.size(wPoints):
-        times = checks.array("wPoints", wPoints, ndim=1, minimum=0)
+        times = checks.vector("wPoints", wPoints)
         if_served, if_abandons = job.distributions(times, terms) if job else np.zeros((2, times.size))
         in_time = no_wait + waits * stays * if_served
         result["waitPoints"], result["cdfWaitServed"] = times, in_time / served

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
+from pyline.api.qsys.arguments import survival
 from pyline.api.qsys.closed_form.broadcasting import divide
 from pyline.errors import InputError, UnstableError, UnsupportedError
-from pyline.numerics.functions import UserFunction, survival
+from pyline.numerics.functions import UserFunction
 from pyline.numerics.quadrature import integrate
 from pyline.numerics.roots import first_fall
 from pyline.numerics.special import erfcx, normal_cdf, normal_pdf
@@ -89,7 +90,7 @@ def qsys_ggisgi_fluid(
         "abandonRate": arrivals - served,
     }
     if agePoints is not None and np.size(agePoints):
-        ages = result["agePoints"] = checks.array("agePoints", agePoints, ndim=1, minimum=0)
+        ages = result["agePoints"] = checks.vector("agePoints", agePoints)
         in_service = np.exp(-mu * ages) if servingCcdf is None else survival("servingCcdf", servingCcdf)(ages)
         result["serviceAgeDensity"] = min(rho, 1.0) * in_service
         result["queueAgeDensity"] = rho * patience(ages) * ((ages <= offered) & (regime == "overloaded"))

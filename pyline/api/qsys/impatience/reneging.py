@@ -13,6 +13,7 @@ from pyline.checks import Floats
 from pyline.distributions import MAP, Distribution, Exp, as_distribution
 from pyline.distributions.markovian import MarkedMAP
 from pyline.errors import InputError, ToleranceError
+from pyline.java_objects import native
 from pyline.numerics.dense import outflow_matrix, row_sums
 from pyline.numerics.ode import solve_ode
 from pyline.numerics.qbd import check_size, solve_levels
@@ -104,12 +105,13 @@ def general_patience(arrivals: MarkedMAP, mu: float, servers: int, patience: Dis
 
 
 def _patience_law(given: Any) -> Distribution:
+    given = native(given)
     if not isinstance(given, (list, tuple)):
         if isinstance(given, Mapping):
             return Exp(checks.positive("patience_proc['rate']", given.get("rate")))
         return as_distribution("patience_proc", given)
     try:
-        if len(given) == 2 and (hidden := np.asarray(given[0])).size == 1 and hidden.item() < 0:
+        if len(given) == 2 and (hidden := np.asarray(native(given[0]))).size == 1 and hidden.item() < 0:
             return Exp(-hidden.item())
         return MAP(*(extract_bmap_matrices(given) or (None, None))[:2])
     except (TypeError, ValueError) as error:

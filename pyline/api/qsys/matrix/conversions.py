@@ -5,7 +5,9 @@ from typing import Any
 
 from pyline import checks
 from pyline.checks import Floats
+from pyline.distributions.java_laws import native_law
 from pyline.distributions.phase_type import PH, checked_ph
+from pyline.java_objects import native
 from pyline.numerics.dense import eliminate
 
 
@@ -21,7 +23,7 @@ def ph_to_map(alpha: Any, T: Any) -> tuple[Floats, Floats]:
 
 def _matrices(proc: Any) -> Sequence[Any] | None:
     """Return the matrices of a Markovian distribution or of a list; None for anything else."""
-    matrices = getattr(proc, "representation", proc)
+    matrices = getattr(native_law("proc", proc), "representation", native(proc))
     return matrices if isinstance(matrices, (list, tuple)) and len(matrices) >= 2 else None
 
 

@@ -24,6 +24,7 @@ from pyline.checks import Floats
 from pyline.distributions import APH, PH, Coxian, Det, Distribution, Exp, Gamma, HyperExp, as_distribution
 from pyline.distributions.markovian import MarkedMAP
 from pyline.errors import InputError, ToleranceError, UnsupportedError
+from pyline.java_objects import native
 from pyline.numerics.dense import eliminate, inverse, outflow_matrix
 from pyline.numerics.laplace import invert
 
@@ -122,6 +123,7 @@ class Workload:
 
 def _service_law(name: str, given: Any, moments: int) -> Distribution:
     law: Distribution
+    given = native(given)
     if isinstance(given, Mapping):
         law = TransformLaw(name, given.get("lst"), given.get("moments"))
         if len(law.moments) < moments:
@@ -158,6 +160,7 @@ def qsys_mmapgk1(
     total = checks.square("MMAP[1]", D1)
     if total.shape != arrivals.D1.shape or np.abs(total - arrivals.D1).max() > checks.TOLERANCE * total.max():
         raise InputError("MMAP[1] must be the sum of the matrices after it")
+    svc = native(svc)
     if not isinstance(svc, Sequence) or len(svc) != len(blocks):
         raise InputError(f"svc must be a list of {len(blocks)} service laws, one per class")
     orders, points = moment_order("num_w_moms", num_w_moms, 1), optional_numbers("w_points", w_points)

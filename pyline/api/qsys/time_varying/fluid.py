@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
+from pyline.api.qsys.arguments import survival
 from pyline.api.qsys.time_varying.fluid_steps import FluidModel, march
 from pyline.api.qsys.time_varying.offered_load import TOLERANCE, content_and_outflow, fit_survival
 from pyline.checks import Floats
 from pyline.errors import InputError, LimitError
-from pyline.numerics.functions import UserFunction, survival
+from pyline.numerics.functions import UserFunction
 from pyline.numerics.piecewise import Piecewise, fit
 from pyline.numerics.quadrature import Function, Panels
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
+from pyline.api.qsys.arguments import survival
 from pyline.api.qsys.closed_form.erlang import erlang_b, erlang_c
 from pyline.api.qsys.time_varying.offered_load import (
     Measure,
@@ -15,8 +16,9 @@ from pyline.api.qsys.time_varying.offered_load import (
     from_steps,
 )
 from pyline.distributions import NHPP, Distribution
+from pyline.distributions.java_laws import native_law
 from pyline.errors import InputError
-from pyline.numerics.functions import UserFunction, survival
+from pyline.numerics.functions import UserFunction
 
 
 def _service_mean(law: Any, stated: Any) -> float:
@@ -43,6 +45,7 @@ def _infinite_server(
     startTime: float,
     ES2: float | None,
 ) -> dict[str, Any]:
+    serviceCcdf = native_law("serviceCcdf", serviceCcdf)
     mean = _service_mean(serviceCcdf, ES)
     times = checks.array("tvals", tvals).flatten()
     start = -inf if np.isscalar(startTime) and startTime == -inf else checks.finite("startTime", startTime)

@@ -12,6 +12,7 @@ from pyline import checks
 from pyline.api.qsys.arguments import moment_order
 from pyline.checks import Floats
 from pyline.errors import InputError
+from pyline.java_objects import native
 from pyline.jit import jitable, kernel
 
 _PLAIN_SECONDS = 2e-5  # for each wait, when a kernel runs uncompiled
@@ -270,7 +271,7 @@ def qsys_tandem_lindley(A: Any, S: Any, W0: Any = None) -> dict[str, Any]:
     >>> qsys_tandem_lindley([1, 1], [[2, 1], [1, 3]])["departure"].tolist()
     [[2.0, 3.0], [3.0, 6.0]]
     """
-    gaps, flat, shape = checks.vector("A", A), checks.array("S", S, minimum=0).ravel(), np.shape(S)
+    gaps, flat, shape = checks.vector("A", A), checks.array("S", S, minimum=0).ravel(), np.shape(native(S))
     if len(shape) > 2 or ((len(gaps) > 1 or len(shape) == 2) and shape[:1] != gaps.shape):
         raise InputError(
             f"S must have a row for each of the {len(gaps)} entries of A, but its shape is {shape}"

@@ -12,17 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from pyline.jline.api.qsys import matrix_methods, scalar_methods
 from pyline.jline.api.qsys.laws import Patience, QsysServiceLaw
+from pyline.jline.values import java_class
 
 if TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any: ...
-
-
-def _java_class(name: str, members: dict[str, Any]) -> type:
-    static = {key: staticmethod(value) if callable(value) else value for key, value in members.items()}
-    return type(
-        name, (), static | {"__module__": __name__, "__doc__": f"Java's `{name}`; see `pyline.api.qsys`."}
-    )
 
 
 _MEMBERS = {
@@ -31,7 +25,7 @@ _MEMBERS = {
 }
 for _name, _others in (scalar_methods.OTHER_MEMBERS | matrix_methods.OTHER_MEMBERS).items():
     _MEMBERS.setdefault(_name, {}).update(_others)
-globals().update({name: _java_class(name, members) for name, members in _MEMBERS.items()})
+globals().update({name: java_class(name, members, "qsys") for name, members in _MEMBERS.items()})
 
 __all__ = ["Patience", "QsysServiceLaw"]
 __all__ += _MEMBERS

@@ -132,3 +132,12 @@ def test_a_sweep_of_finite_buffers_gives_what_single_calls_give(places):
     loads = [0, 1e-9, 0.7, 1 - 1e-12, 1, 1.5, 1e9]
     single = [qsys.qsys_mm1k_loss(load, 1, places)[0] for load in loads]
     assert qsys.qsys_mm1k_loss(loads, 1, places)[0] == pytest.approx(single, rel=1e-12, abs=1e-300)
+
+
+@pytest.mark.parametrize("cs", [0, 0.5, 1, 2])
+def test_kobayashi_approaches_pollaczek_khinchine_in_heavy_traffic(cs):
+    """Both grow as (1 + cs²) / (2 idle), and by their series the gap tends to (cs² - 1) / 2."""
+    for idle in (1e-2, 1e-3, 1e-4):
+        exact = 1 + (1 - idle) * (1 + cs**2) / (2 * idle)
+        gap = qsys.qsys_gig1_approx_kobayashi(1 - idle, 1, 1, cs)[0] - exact
+        assert gap == pytest.approx((cs**2 - 1) / 2, abs=idle)
