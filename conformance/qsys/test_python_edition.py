@@ -5,7 +5,7 @@ import pytest
 
 from conformance.differences import agree, known_differences
 from conformance.line_process import LineFailure
-from conformance.qsys import java_calls, page
+from conformance.qsys import page
 from conformance.qsys.catalogue import CATALOGUE
 from conformance.qsys.comparisons import EXACT_RTOL, against_line, against_sympy, differences_of
 from conformance.qsys.expressions import evaluate, evaluate_in_line, signatures

@@ -26,7 +26,7 @@ _poisson_weights = functools.lru_cache(maxsize=256)(poisson_weights)
 
 
 class Backlog:
-    """A timetable's capacity, added up over time. Some agents must be on duty in the end."""
+    """A timetable's capacity, added up over time. Its waits leave out the calls that are `unanswered`."""
 
     def __init__(self, timetable: Timetable) -> None:
         self._timetable, self.most_agents = timetable, int(timetable.agents.max())
@@ -62,6 +62,21 @@ class Backlog:
         waits = self._table[landing][max(top - len(calls), 0) : top]
         so_far = cohort.waited.sum() + cohort.calls.sum() * (self._times[landing] - self._times[period])
         return float(so_far + calls[-len(waits) :] @ waits), last
+
+    def unanswered(self, period: int, first: int, calls: Floats) -> float:
+        """Return how many of the calls of ranks from `first`, as a period begins, no agent ever comes for."""
+        if self._timetable.periodic or self._agents[-1]:
+            return 0.0
+        last = int(np.flatnonzero(self._agents)[-1])
+        if period > last:
+            return float(calls.sum())
+        most, weights = self._moves_between(period, last + 1)
+        return float(_convolved(calls, weights)[max(self._agents[last] + 1 - first + most, 0) :].sum())
+
+    def unanswered_after(self, period: int, state: Band, arrivals: float) -> float:
+        """Return the chance of that for a call that comes in a leap, after so many are expected."""
+        fewest, joined = _poisson_weights(arrivals, self._timetable.tiny)
+        return self.unanswered(period, state.first + fewest + 1, _convolved(state.values, joined))
 
     def leap(self, first: int, stop: int, state: Band, arrivals: float) -> Band:
         """Return the state after the periods from `first` up to `stop`, in which the queue cannot empty."""
@@ -135,7 +150,7 @@ class Backlog:
             return waits
         later = after[agents + 1 :][:places]
         if not self._timetable.periodic and period == len(self._agents) - 1:
-            waits[head:] = np.arange(1, places + 1) / rate
+            waits[head:] = np.arange(1, places + 1) / rate if rate else 0
         elif rate == 0:
             waits[head:] = length + later
         else:

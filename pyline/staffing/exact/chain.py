@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -180,7 +181,7 @@ class Chain:
 
     def _backlog_lasts(self, first: int, stop: int, state: Band) -> int:
         """Return the interval, up to `stop`, before which every call is sure to be admitted and late."""
-        if state.first <= self._long_queue or not (self._timetable.periodic or self.agents[-1]):
+        if state.first <= self._long_queue or not self.agents.any():
             return first
         self._backlog = self._backlog or Backlog(self._timetable)
         moved = self._backlog.moves[self._first_periods[first : stop + 1]]
@@ -211,6 +212,12 @@ class Chain:
         taken = np.maximum(before - agents, 0) * self._timetable.exhaustive
         present = state.present() @ state.values + np.cumsum(calls - answers - taken) - (calls - answers) / 2
         sums = np.add.reduceat([calls * waits, (present - agents) * lengths], firsts[:-1] - firsts[0], axis=1)
+
+        def is_never_answered(position: int) -> bool:
+            chance = backlog.unanswered_after(periods[first], state, came[firsts[position + 1] - firsts[0]])
+            return chance > self.study.tolerance
+
+        sums[0, bisect_left(range(stop - first), True, key=is_never_answered) :] = math.inf
         end, outcomes = backlog.leap(periods[first], periods[stop], state, came[-1]), []
         for interval, (wait, queue_time) in enumerate(sums.T.tolist(), first):
             totals = [0.0] * TOTALS
@@ -246,8 +253,9 @@ class Chain:
         timetable = self._timetable
         if len(cohort.calls) and self._is_long_backlog(period, cohort):
             self._backlog = self._backlog or Backlog(timetable)
+            unanswered = self._backlog.unanswered(period + 1, cohort.first, cohort.calls)
             wait, period = self._backlog.wait_of(period + 1, cohort)
-            totals[WAIT] += wait
+            totals[WAIT] += wait if unanswered <= self.study.tolerance else math.inf
             return period
         while len(cohort.calls):
             is_last = not timetable.periodic and period >= len(timetable.agents) - 1
@@ -261,11 +269,11 @@ class Chain:
         return period
 
     def _is_long_backlog(self, period: int, cohort: Cohort) -> bool:
-        """Whether these calls will wait for many periods, and be answered in the end."""
+        """Whether these calls will wait for many periods."""
         agents = self._timetable.agents
         if cohort.first + len(cohort.calls) - agents[period] <= self._long_queue:
             return False
-        return bool(agents.any() if self._timetable.periodic else agents[-1] > 0 and period + 1 < len(agents))
+        return bool(agents.any() and (self._timetable.periodic or period + 1 < len(agents)))
 
 
 def _share(part: float, whole: float) -> float:

@@ -142,3 +142,20 @@ def test_the_periods_solved_grow_with_the_days_and_not_with_their_square(monkeyp
     monkeypatch.setattr(chain, "solve_period", lambda *given: solved.append(1) or solve_period(*given))
     staffing.evaluate(*understaffed(30), aht="2h", target="80%/1h", start="empty")
     assert len(solved) < 3 * 30 * 24
+
+
+@pytest.mark.parametrize("rule", ["preemptive", "exhaustive"])
+def test_a_backlog_that_outlasts_the_last_agent_is_leapt_too(monkeypatch, rule):
+    demand, plan = staffing.Demand.from_counts([45] * 240, "1h"), np.tile([0, 2, 3, 0], 60)
+    settings = {"aht": "6m", "target": "80%/20s", "start": "empty", "end_of_shift": rule}
+    leaps, leap = [], chain.Chain._leap
+    monkeypatch.setattr(chain.Chain, "_leap", lambda *given: leaps.append(1) or leap(*given))
+    quick = staffing.evaluate(demand, plan, **settings)["mean_wait_s"].to_numpy()
+    assert leaps
+    monkeypatch.setattr(chain, "_LONG_BACKLOG", 1e9)
+    slow = staffing.evaluate(demand, plan, **settings)["mean_wait_s"].to_numpy()
+    is_finite = np.isfinite(slow)
+    assert 40 < is_finite.sum() < 200
+    assert (np.isfinite(quick) != is_finite).sum() <= 1  # the one whose chance is about the tolerance
+    both = is_finite & np.isfinite(quick)
+    assert_allclose(quick[both], slow[both], rtol=1e-8)
