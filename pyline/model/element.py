@@ -29,14 +29,14 @@ class Roster(list):
 
     def position(self, which: Any) -> int:
         """Return the index from 0 of an element, given itself, its name or that index."""
-        if is_java(which, "jline.lang.nodes.Node", "jline.lang.JobClass"):
-            which = str(which.getName())
         if isinstance(which, Element):
             if which.index0 < len(self) and self[which.index0] is which:
                 return which.index0
         elif isinstance(which, str):
             if which in self.by_name:
                 return self.by_name[which].index0
+        elif is_java(which, "jline.lang.nodes.Node", "jline.lang.JobClass"):
+            return self.position(str(which.getName()))
         elif hasattr(which, "__index__") and 0 <= which < len(self):
             return int(which)
         raise InputError(f"{which!r} is not a {self.kind} of this network")

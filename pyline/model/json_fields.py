@@ -30,6 +30,7 @@ class Fields:
         self._parts: list[Fields] = []
 
     def has(self, key: str, kind: type = object) -> bool:
+        self._asked.append(key)
         return self._unread.get(key) is not None and isinstance(self._unread[key], kind)
 
     def take(self, key: str, kind: type = object, default: Any = _REQUIRED) -> Any:

@@ -112,6 +112,14 @@ def test_jobs_that_come_straight_back_to_a_stack_bury_the_others(discipline, sha
     assert sorted(MVA(model).avg_tput()[0]) == pytest.approx(shares)
 
 
+def test_a_load_dependent_delay_has_no_top_speed():
+    model = repair_shop([6], [Det(0.1)], "FCFS", 1)
+    model.stations[0].set_load_dependence([1.3, 1])
+    truth = LDES(model, samples=1e6, seed=1).avg_tput()
+    assert MVA(model).avg_tput() == pytest.approx(truth, rel=STATED_ERROR)
+    assert MVA(model, "lin").avg_tput() == pytest.approx(truth, rel=STATED_ERROR)
+
+
 def test_a_few_samples_do_not_spoil_the_default():
     model = tandem(0.8, [Det(1), H2])
     assert MVA(model, samples=1000).result.details["precision"] <= 0.02

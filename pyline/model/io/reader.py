@@ -22,7 +22,7 @@ from pyline.model.json_laws import law_from_json
 from pyline.model.network import Network
 from pyline.model.nodes import ClassSwitch, Delay, Node, Queue, Sink, Source
 from pyline.model.routing import RoutingMatrix
-from pyline.model.specs import ClassFeature, RegionSpec
+from pyline.model.specs import ClassFeature, RegionSpec, Spec
 
 FORMAT, VERSION = "line-model", "1.0"
 
@@ -79,7 +79,8 @@ def _read_document(content: Any, folder: Path, ends_in_newline: bool = False) ->
 
 class _Reader:
     def __init__(self, fields: Fields) -> None:
-        self.fields = fields
+        self.fields, self.spec_kinds = fields, list(Spec.kinds())
+        self.node_kinds = {kind.__name__: kind for kind in _node_kinds(Node)}
         self.model = Network(fields.take("name", str, "model"))
 
     def read(self, ends_in_newline: bool) -> Network:
@@ -97,8 +98,9 @@ class _Reader:
             self._read_specs(node, fields)
             if isinstance(node, Queue):
                 self._read_room(node, fields)
-        for kind in RegionSpec.kinds():
-            for fields in self.fields.parts(kind.json_key) if self.fields.has(kind.json_key) else ():
+        for kind in self.spec_kinds:
+            is_given = issubclass(kind, RegionSpec) and self.fields.has(kind.json_key)
+            for fields in self.fields.parts(kind.json_key) if is_given else ():
                 self.model.add_spec(_spec(kind, fields))
         routing = self._routing_matrix()
         for node, fields in nodes.items():
@@ -130,7 +132,7 @@ class _Reader:
     def _add_node(self, fields: Fields) -> Node:
         name = fields.take("name", str)
         fields.where = f"node {name!r}"
-        kinds = {kind.__name__: kind for kind in node_kinds()}
+        kinds = self.node_kinds
         kind = fields.kind(kinds)
         if kind not in kinds:
             raise UnsupportedError(f"pyline has no {kind} nodes, as {name!r} is; it has {', '.join(kinds)}")
@@ -197,11 +199,13 @@ class _Reader:
                 queue.set_drop_rule(jobclass, rule)
 
     def _read_specs(self, node: Node, fields: Fields) -> None:
-        for kind in (kind for family in node.takes for kind in family.kinds()):
+        for kind in self.spec_kinds:
+            if not fields.has(kind.json_key) or not issubclass(kind, node.takes):
+                continue
             if issubclass(kind, ClassFeature):
                 for jobclass, table in self._by_class(fields, kind.json_key):
                     node.set_spec(_spec(kind, table.part(jobclass.name)), jobclass)
-            elif fields.has(kind.json_key):
+            else:
                 node.set_spec(_spec(kind, fields.part(kind.json_key)))
 
     def _read_switches(self, switch: ClassSwitch, fields: Fields) -> None:
@@ -243,12 +247,12 @@ class _Reader:
                     node.set_routing(jobclass, RoutingStrategy.WRROBIN, target, weights.number(target.name))
 
 
-def node_kinds(family: type[Node] = Node) -> Iterator[type[Node]]:
+def _node_kinds(family: type[Node]) -> Iterator[type[Node]]:
     """The kinds of node that the format can hold: those that declare a `node_type`."""
     for kind in family.__subclasses__():
         if "node_type" in vars(kind):
             yield kind
-        yield from node_kinds(kind)
+        yield from _node_kinds(kind)
 
 
 def _spec(kind: Any, fields: Fields) -> Any:

@@ -15,7 +15,7 @@ from pyline.errors import InputError, UnsupportedError
 from pyline.files import atomic_path
 from pyline.model.classes import ClosedClass, JobClass, SelfLoopingClass
 from pyline.model.constants import RoutingStrategy
-from pyline.model.io.reader import FORMAT, VERSION, node_kinds
+from pyline.model.io.reader import FORMAT, VERSION
 from pyline.model.io.switches import SWITCHES_AGAIN
 from pyline.model.json_laws import law_to_json
 from pyline.model.network import Network
@@ -122,8 +122,8 @@ def _key(kind: type[Spec]) -> str:
 
 
 def _kind(node: Node) -> str:
-    kind = next((kind for kind in type(node).__mro__ if kind in set(node_kinds())), None)
-    if kind is None:
+    kind = next(kind for kind in type(node).__mro__ if "node_type" in vars(kind))
+    if kind is Node:
         raise UnsupportedError(f"LINE's JSON format cannot hold a {type(node).__name__}, as {node.name!r} is")
     return kind.__name__
 
@@ -165,7 +165,7 @@ def _shares(node: Node, jobclass: JobClass) -> dict[int, float]:
     if isinstance(jobclass, SelfLoopingClass):
         return {node.index0: 1.0} if node is jobclass.reference_station else {}
     weights = node.successors(jobclass.index0)
-    if node.routing(jobclass) is RoutingStrategy.PROB:
+    if node._strategy(jobclass.index0) is RoutingStrategy.PROB:
         return weights
     total = sum(weights.values())
     return {target: weight / total for target, weight in weights.items() if node.admits(jobclass.index0)}

@@ -17,6 +17,7 @@ from pyline.model.element import Element, Parts
 from pyline.model.flows import Route
 from pyline.model.specs import ClassFeature, NodeSpec, Spec
 
+PROB, RAND = RoutingStrategy.PROB, RoutingStrategy.RAND
 _SUM_TOLERANCE = 1e-5  # lets probabilities typed to six decimals pass; they are then scaled to sum to 1
 
 
@@ -35,7 +36,7 @@ class Node(stubs.Node, Element):
         self._set(specs={}, links=set(), strategies={}, probabilities={}, routing_weights={})
         super().__init__(model, name, model.nodes)
 
-    def _class(self, jobclass: JobClass | int) -> int:
+    def _class(self, jobclass: JobClass) -> int:
         return self.model.classes.position(jobclass)
 
     def _label(self, what: str, jobclass: JobClass | None = None) -> str:
@@ -81,10 +82,11 @@ class Node(stubs.Node, Element):
         self.strategies.pop(jobclass, None)
         self.routing_weights.pop(jobclass, None)
 
-    def routing(self, jobclass: JobClass | int) -> RoutingStrategy:
-        index = self._class(jobclass)
-        default = RoutingStrategy.PROB if index in self.probabilities else RoutingStrategy.RAND
-        return self.strategies.get(index, default)
+    def routing(self, jobclass: JobClass) -> RoutingStrategy:
+        return self._strategy(self._class(jobclass))
+
+    def _strategy(self, jobclass: int) -> RoutingStrategy:
+        return self.strategies.get(jobclass, PROB if jobclass in self.probabilities else RAND)
 
     def set_routing_weight(self, jobclass: JobClass, destination: Node, weight: int) -> None:
         weights = self.routing_weights.setdefault(self._class(jobclass), {})
@@ -103,37 +105,36 @@ class Node(stubs.Node, Element):
 
     def successors(self, jobclass: int) -> dict[int, float]:
         """The next nodes of a class, each with its probability or its weight in the routing."""
-        given, strategy = self.probabilities.get(jobclass, {}), self.routing(jobclass)
+        given, strategy = self.probabilities.get(jobclass, {}), self._strategy(jobclass)
         weights: Mapping[int, float]
-        if strategy is RoutingStrategy.PROB:
+        if strategy is PROB:
             weights = given
+        elif strategy is RoutingStrategy.DISABLED:
+            weights = {}
         elif strategy is RoutingStrategy.WRROBIN and jobclass in self.routing_weights:
             weights = self.routing_weights[jobclass]
         else:
             linked = [target for target in self.links if self.model.nodes[target].admits(jobclass)]
             weights = dict.fromkeys([*linked, *(target for target in given if given[target])], 1)
-        is_disabled = strategy is RoutingStrategy.DISABLED
-        return (
-            {} if is_disabled else {target: weights[target] for target in sorted(weights) if weights[target]}
-        )
+        return {target: weights[target] for target in sorted(weights) if weights[target]}
 
     def route(self, jobclass: int) -> Route | None:
         """Where a job goes from here; None if it leaves the network."""
         if isinstance(self.model.classes[jobclass], SelfLoopingClass):
-            return Route(RoutingStrategy.PROB, ((self.index0, jobclass),), (1.0,))
-        strategy, weights = self.routing(jobclass), self.successors(jobclass)
-        if strategy is RoutingStrategy.PROB:
-            self._check_sum("routing", weights, jobclass)
-        if not weights and self.links and strategy is not RoutingStrategy.DISABLED:
-            weights = {min(self.links): 1}  # which will say why it does not admit the class
-        if not weights:
+            return Route(PROB, ((self.index0, jobclass),), (1.0,))
+        strategy, weights = self._strategy(jobclass), self.successors(jobclass)
+        total = self._check_sum("routing", weights, jobclass) if strategy is PROB else sum(weights.values())
+        if not weights and (not self.links or strategy is RoutingStrategy.DISABLED):
             raise InputError(f"jobs have no route onward {self._where(jobclass)}; link the node to another")
-        targets, total = tuple((target, jobclass) for target in weights), sum(weights.values())
-        if len(targets) == 1 or strategy is RoutingStrategy.RAND:
-            strategy = RoutingStrategy.PROB
+        if len(weights) <= 1:  # with none, a linked node will say why it does not admit the class
+            return Route(PROB, ((min(weights or self.links), jobclass),), (1.0,))
         takes_turns = strategy in (RoutingStrategy.RROBIN, RoutingStrategy.WRROBIN)
-        turns = tuple(map(int, weights.values())) if takes_turns else ()
-        return Route(strategy, targets, tuple(weight / total for weight in weights.values()), turns)
+        return Route(
+            PROB if strategy is RAND else strategy,
+            tuple((target, jobclass) for target in weights),
+            tuple(weight / total for weight in weights.values()),
+            tuple(map(int, weights.values())) if takes_turns else (),
+        )
 
     def _route_to_all(self, jobclass: int) -> Route:
         """The route of a node that sends a copy of each job to every successor."""

@@ -59,7 +59,7 @@ def close_flows(sn: NetworkStruct, respt: Floats) -> tuple[Floats, Floats]:
 
 def _within_speeds(sn: NetworkStruct, respt: Floats, tput: Floats) -> tuple[Floats, Floats]:
     for station in queue_stations(sn):
-        if tput[station].dot(sn.means[station]) > sn.peak_speed(station):
+        if sn.nservers[station] < inf and tput[station].dot(sn.means[station]) > sn.peak_speed(station):
             _keep_within_speed(sn, station, respt, tput)
     return respt * tput, tput
 
