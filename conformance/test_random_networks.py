@@ -56,7 +56,7 @@ def test_ctmc_is_exact(family, seed):
 @networks(FAMILIES)
 def test_simulations_are_within_their_intervals(name, method, family, seed):
     model, exact = solved(family, seed)
-    solver = getattr(pyline, name)(model, method, samples=600_000, seed=seed, confint=0.99999)
+    solver = getattr(pyline, name)(model, method, samples=1_000_000, seed=seed, confint=0.99999)
     widths = np.array([solver.half_widths()[measure] for measure in MEASURES])[:, : exact.shape[1]]
     assert (np.abs(means(solver, exact.shape[1]) - exact) <= widths).all()
     assert np.median(widths / exact) < 0.05

@@ -344,7 +344,7 @@ def _verdict(study: _Study) -> list[str]:
     if estimate.precision() == inf:
         unbounded = f"unbounded intervals {plan.outlook.where((estimate.half_widths == inf).any(axis=0))}"
         return [*notes, unbounded] if estimate.settled else [*notes, f"not settled: {unbounded}", advice]
-    notes.append(f"within {estimate.precision():.2%} at {plan.confidence:.0%} confidence")
+    notes.append(f"within {estimate.precision():.2%} at {100 * plan.confidence:g}% confidence")
     if plan.precision is not None and estimate.precision() > plan.precision:
         notes += [f"short of the {100 * plan.precision:g}% aimed at", advice]
     return notes
