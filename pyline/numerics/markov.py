@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pyline import checks
-from pyline.checks import Floats
+from pyline.checks import Floats, Ints
 from pyline.errors import InputError
 from pyline.lazy import sparse
 from pyline.numerics.dense import SEVERAL_CLASSES, eliminate
@@ -58,16 +58,27 @@ def long_run(generator: Any, initial: Floats) -> Floats:
     _, component = sparse.csgraph.connected_components(rates, connection="strong")
     is_left = component[rates.row] != component[rates.col]
     is_passing = np.isin(component, component[rates.row[is_left]])
-    rates, passing = rates.tocsr(), np.flatnonzero(is_passing)
-    settled = initial.astype(float)
-    if passing.size:
-        leaving = sparse.diags_array(rates.sum(axis=1)[passing]) - rates[passing][:, passing]
-        settled += sparse.linalg.spsolve(leaving.T.tocsc(), settled[passing]) @ rates[passing]
+    rates, ends = rates.tocsr(), np.unique(component[~is_passing])
+    lumps = np.where(is_passing, len(ends) + np.cumsum(is_passing) - 1, np.searchsorted(ends, component))
     distribution = np.zeros(len(initial))
-    for label in np.unique(component[~is_passing]):
+    for label, share in zip(ends, _shares_absorbed(rates, lumps, len(ends), initial), strict=True):
         states = np.flatnonzero(component == label)
-        distribution[states] = settled[states].sum() * stationary(rates[states][:, states])
+        distribution[states] = share * stationary(rates[states][:, states])
     return distribution
+
+
+def _shares_absorbed(rates: Any, lumps: Ints, ends: int, initial: Floats) -> Floats:
+    """Return the chance to end in each of the first lumps of states, which are never left.
+
+    If the chain restarts from each of them at one rate, its stationary distribution is in that proportion.
+    """
+    lump = sparse.csr_array((np.ones(len(lumps)), (np.arange(len(lumps)), lumps)))
+    slowest = rates.data.min() if rates.nnz else 1.0
+    ending = sparse.csr_array(slowest * (np.arange(lump.shape[1]) < ends)[:, None])
+    starting = sparse.csr_array(slowest * (initial @ lump)[None])
+    restarting = sparse.block_array([[lump.T @ rates @ lump, ending], [starting, None]], format="csr")
+    shares = stationary(restarting)[:ends]
+    return shares / shares.sum()
 
 
 def off_diagonal(generator: Any) -> Any:

@@ -6,7 +6,7 @@ from scipy import linalg, sparse, stats
 
 from pyline.errors import InputError
 from pyline.numerics import markov_transient
-from pyline.numerics.markov import stationary
+from pyline.numerics.markov import long_run, stationary
 from pyline.numerics.markov_transient import transient
 
 
@@ -96,3 +96,12 @@ def test_a_long_horizon_ends_in_the_steady_state():
 def test_pure_births_are_poisson():
     found = transient(line(400, 2, 0), np.eye(400)[0], [50])
     np.testing.assert_allclose(found[0], stats.poisson.pmf(np.arange(400), 100), atol=1e-13)
+
+
+@pytest.mark.parametrize(("size", "unit"), [(30, 1.0), (400, 1e-7), (20_000, 1e6)])
+def test_a_walk_ends_at_each_barrier_by_the_gamblers_ruin(size, unit):
+    up, down = np.full(size, unit), np.full(size, unit)
+    up[0] = down[-1] = 0
+    start = np.eye(1, size + 1, size // 5)[0]
+    ends = long_run(sparse.diags_array([down, up], offsets=[-1, 1]).tocsr(), start)
+    assert ends[[0, -1]] == pytest.approx([0.8, 0.2], rel=1e-8)
