@@ -148,9 +148,9 @@ class Simulator(stubs.Simulator, PathSolver):
         confidence = _fraction("confint", self.options.confint)
         length = samples or int(self.options.samples or _LEAST_SAMPLES_PER_PAIR * len(self.sn.laws))
 
-        def study(fates: bool, least: int, count: int) -> _Study:
+        def study(fates: bool, least: int, count: int, budget: int = SAMPLE_BUDGET) -> _Study:
             streams = self._streams(count)
-            most = samples or max(1000, SAMPLE_BUDGET // len(streams))
+            most = samples or max(1000, budget // len(streams))
             shares_length = self.options.replications is None or (fates and not samples)
             least = min(max(length // len(streams), least) if shares_length else length, most)
             plan = SteadyRun(
@@ -164,6 +164,8 @@ class Simulator(stubs.Simulator, PathSolver):
         # Closed jobs that are stuck for good might have stuck elsewhere in another run.
         warmups = [run.warmup_samples for run in latest.runs if (run.stuck & outlook.is_closed).any()]
         if warmups and not fates:
+            if latest.estimate.growing.any():  # they starve behind a queue, which makes long runs costly
+                return study(True, least, REPLICATIONS, least * REPLICATIONS)
             least = max(4 * max(warmups), least)
             latest = study(True, least, REPLICATIONS)
         if self.options.replications is None and (count := latest.fates_needed()) > len(latest.runs):
@@ -294,7 +296,7 @@ class Simulator(stubs.Simulator, PathSolver):
         samples, unknown = study.reaching_tails(observation.samples)
         curves = self._served_curves(dataclasses.replace(observation, samples=samples), study.streams)
         estimate = study.estimate
-        is_endless = estimate.growing | estimate.stuck
+        is_endless = estimate.growing | estimate.stuck | study.plan.outlook.swamped(estimate.growing)
         is_unknown = (estimate.half_widths[COMPLETIONS] == inf) | (estimate.means[JOB_TIME] > 0)
         for index, pair in enumerate(self.sn.laws):
             if pair in curves and unknown[index]:

@@ -1,5 +1,6 @@
 """Models on which a short run, or an approximation, looks right and is not."""
 
+import warnings
 from math import inf
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+import pyline
 from pyline import (
     CTMC,
     LDES,
@@ -147,3 +149,14 @@ def test_an_overloaded_stack_serves_some_jobs_in_a_finite_time():
     swapped = MVA(station([1], [Exp(1.25)], SchedStrategy.LCFSPR)).perct_respt([50 / 0.8])[1, 0]
     assert_allclose(median, swapped, rtol=0.04)
     assert high == inf
+
+
+@pytest.mark.parametrize("name", ["SSA", "LDES"])
+def test_closed_jobs_wait_for_ever_with_a_growing_queue_and_the_run_is_short(name):
+    model = pyline.Network.cluster_mixed([6], [3], [1], [[0.6, 0.6]], ["PS"])
+    solver, server = getattr(pyline, name)(model, seed=1), model.stations[-1]
+    assert solver.avg_respt()[server].tolist() == [np.inf, np.inf]
+    assert solver.sample_count() < 1e7  # of a budget of 5e7
+    with warnings.catch_warnings(action="ignore"):  # of the closed jobs' drift
+        curves = getattr(pyline, name)(model, seed=1, samples=2e4).perct_respt([50])
+    assert np.isinf(curves[server.station_index0]).all()

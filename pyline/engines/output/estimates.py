@@ -122,6 +122,8 @@ def estimate(
     widths[np.ix_(QUEUE_ROWS, outlook.is_source)] = 0.0
     infinite = np.ix_(QUEUE_ROWS, growing | outlook.infinite)
     means[infinite], widths[infinite] = np.inf, 0.0
+    swamped = outlook.swamped(growing)
+    means[RESPONSE, swamped], widths[RESPONSE, swamped] = np.inf, 0.0
 
     is_tested = np.zeros(means.shape, bool)
     is_tested[JOB_TIME] = tested & ~growing

@@ -73,6 +73,16 @@ class Outlook:
                     return f"{spec.name} {self.sn.where(pair[0])} changes too slowly for a run of this length"
         return None
 
+    def swamped(self, growing: np.ndarray) -> np.ndarray:
+        """The closed pairs whose jobs must wait with those of a growing queue, and so ever longer."""
+        swamped = set()
+        for station, jobclass in self._listed(growing):
+            discipline = DISCIPLINES[self.sn.sched[station]]
+            if discipline.order not in _SELECTIVE_ORDERS and discipline.sharing is not Sharing.CLASS_WEIGHTS:
+                level = next(level for level in self.sn.priority_levels(station) if jobclass in level)
+                swamped |= {(station, other) for other in level}
+        return np.array([pair in swamped for pair in self.pairs]) & self.is_closed & ~self.is_transient
+
     def is_quick(self, duration: float) -> np.ndarray:
         """The pairs whose service is short beside this time."""
         return duration > _MANY_SERVICES * self._means
