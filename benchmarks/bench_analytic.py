@@ -23,8 +23,11 @@ def erlang_tandem(lib):
     return model
 
 
-def solver_case(line, name, solver, build, target=2, jar_calls=2000, in_line=True, **options):
-    """Each library returns the six arrays of means for a model that is already built."""
+def solver_case(line, name, solver, build, target=2, jar_calls=2000, in_line=True, ours_by=None, **options):
+    """Each library returns the six arrays of means for a model that is already built.
+
+    `ours_by` names the approximation that is like the peers' default, where pyline's default does more.
+    """
     ours, peers = build(pyline), {}
     if in_line:
         theirs = build(line)
@@ -33,7 +36,7 @@ def solver_case(line, name, solver, build, target=2, jar_calls=2000, in_line=Tru
         peers["jar"] = warmed_jar(ours, getattr(pyline, solver).name, jar_calls, **options)
 
     def solve():
-        return getattr(pyline, solver)(ours, **options).avg()
+        return getattr(pyline, solver)(ours, ours_by, **options).avg()
 
     solve.warm_calls = jar_calls or 0  # small solves stay in plain Python until a loop repays loading numba
     return Case(f"{solver}, {name}", solve, peers, target)
@@ -47,9 +50,9 @@ def solver_cases(line):
         yield case("3 stations, 10 jobs", solver, small, **peers)
         yield case("4 servers, 2 classes of 5", solver, pooled, **peers)
         yield case("3 open queues", solver, partial(tandem, stations=3))
-    yield case("QNA, 3 open Erlang queues", "MVA", erlang_tandem, jar_calls=500, method="qna")
+    yield case("QNA, 3 open Erlang queues", "MVA", erlang_tandem, jar_calls=500, ours_by="qna")
     unlike = partial(cycle, stations=3, population=5, classes=2, sched="FCFS")
-    yield case("Linearizer, FCFS, 2 unlike classes of 5", "MVA", unlike, jar_calls=500, method="lin")
+    yield case("Linearizer, FCFS, 2 unlike classes of 5", "MVA", unlike, jar_calls=500, ours_by="lin")
     # LINE's exact method is faster than the jar's. With 20 jobs in each class, both take over half a minute.
     few, many = (partial(cycle, stations=10, population=jobs, classes=4) for jobs in (7, 20))
     yield case("exact, 10 stations, 4 classes of 7", "MVA", few, 5, None, method="exact")
